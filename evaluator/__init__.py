@@ -1,0 +1,1 @@
+"""The role that scores checkpoints and keeps the zoo."""

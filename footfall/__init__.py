@@ -1,0 +1,1 @@
+"""footfall: distributed actor-learner training for simulated bodies."""

@@ -1,0 +1,1 @@
+"""What every role shares: settings, records, the policy and the model file."""

@@ -1,0 +1,19 @@
+"""The two failures that are reported to users as a message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The user's input is wrong. The message is one line that names the cause."""
+
+
+class RunError(RuntimeError):
+    """The work could not go on, through no fault of the input."""
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """The end of an error message, naming the valid choice that is most like `word`."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    matches = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0)
+    return f"; did you mean {by_lower_case[matches[0]]}?" if matches else ""

@@ -1,0 +1,1 @@
+"""The role that keeps the replay and updates the model."""

@@ -1,0 +1,1 @@
+"""What wires the roles together and faces the user."""
