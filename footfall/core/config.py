@@ -1,0 +1,191 @@
+"""Every setting of a run. `docs/config.md` is generated from these declarations."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from footfall.core.deployment import RayConfig, RedisConfig, ServiceConfig
+from footfall.core.errors import InputError
+from footfall.core.recipe import AlgorithmConfig
+from footfall.core.setting import Section, setting
+
+DEFAULT_TIME_LIMIT = 1000
+
+
+@dataclass(frozen=True)
+class WrapperConfig(Section):
+    name: str = field(
+        metadata={"description": "A class of `gymnasium.wrappers`, or `module:Name`."}
+    )
+    kwargs: dict[str, Any] = setting({}, "Its arguments.")
+
+
+@dataclass(frozen=True)
+class EnvConfig(Section):
+    id: str = setting("", "A Gymnasium id, or `module:Id` to import a module that registers it.")
+    kwargs: dict[str, Any] = setting({}, "Arguments for the env.")
+    wrappers: tuple[WrapperConfig, ...] = setting((), "Wrappers, innermost first.")
+    time_limit: int | None = setting(
+        None, f"Steps in an episode. Unset: the env's own limit, else {DEFAULT_TIME_LIMIT}.", ge=1
+    )
+    shaping: str | None = setting(
+        None,
+        "`module:function` that gives the reward to train on, called with "
+        "`(observation, action, reward, terminated, info)` after each step.",
+    )
+    termination_is_fall: bool = setting(False, "Count every termination as a fall.")
+
+
+@dataclass(frozen=True)
+class EnvChanges(Section):
+    kwargs: dict[str, Any] = setting({}, "Arguments that are added to the env's, or replace them.")
+    wrappers: tuple[WrapperConfig, ...] | None = setting(None, "Replaces the env's wrappers.")
+    time_limit: int | None = setting(None, "Replaces the env's time limit.", ge=1)
+
+    def apply(self, env: EnvConfig) -> EnvConfig:
+        return replace(
+            env,
+            kwargs=env.kwargs | self.kwargs,
+            wrappers=env.wrappers if self.wrappers is None else self.wrappers,
+            time_limit=self.time_limit or env.time_limit,
+        )
+
+
+@dataclass(frozen=True)
+class LearnerConfig(Section):
+    device: str = setting("auto", "`cpu`, `cuda`, `cuda:N`, or `auto`: CUDA where there is one.")
+    threads: int = setting(1, "CPU threads for updates. Only wide networks gain from more.", ge=1)
+    replay_capacity: int = setting(1_000_000, "Transitions in the replay.", ge=1)
+    updates_per_step: float | None = setting(
+        None, "The replay ratio. Unset: by the simulator's speed.", ge=0.001, le=1000
+    )
+    warmup_steps: int | None = setting(
+        None, "Steps of each stage before its first update. Unset: by the simulator's speed.", ge=1
+    )
+    checkpoint_seconds: float | None = setting(
+        None, "Time between checkpoints. Unset: by the simulator's speed.", gt=0
+    )
+    keep_checkpoints: int = setting(3, "Newest checkpoints that stay on disk.", ge=2)
+
+    def __post_init__(self) -> None:
+        if self.warmup_steps and self.warmup_steps > self.replay_capacity:
+            raise InputError(
+                f"warmup_steps ({self.warmup_steps}) is more than the replay holds "
+                f"(replay_capacity is {self.replay_capacity})"
+            )
+
+
+MAX_ACTORS = 10_000
+
+
+@dataclass(frozen=True)
+class WorkerConfig(Section):
+    memory_limit_mb: int = setting(
+        4096, "A worker that grows past this is replaced once its episodes end.", ge=1
+    )
+    hang_seconds: float | None = setting(
+        None,
+        "A worker that is stuck for this long is replaced. "
+        "Unset: 200 of its usual steps and resets, and at least 30 s.",
+        gt=0,
+    )
+
+
+@dataclass(frozen=True)
+class ActorsConfig(Section):
+    count: int | None = setting(
+        None, "Actor processes. Unset: by the machine and the simulator.", ge=1, le=MAX_ACTORS
+    )
+    envs: int | None = setting(
+        None, "Simulators in each actor. Unset: by the simulator's speed.", ge=1, le=4096
+    )
+
+
+@dataclass(frozen=True)
+class EvaluationConfig(Section):
+    episodes: int = setting(10, "Episodes for each checkpoint.", ge=1, le=100_000)
+    seed: int = setting(1_000_000, "The first episode's seed; the others count up from it.", ge=0)
+    env: EnvChanges = setting(EnvChanges(), "How the env differs in evaluation.")
+    cpu_share: float = setting(
+        0.15, "The share of the machine's CPU that evaluation takes during training.", gt=0, le=1
+    )
+    workers: int | None = setting(
+        None, "Worker processes. Unset: as many as fit in `cpu_share`, at least one.", ge=1
+    )
+    final_seconds: float | None = setting(
+        None, "Time allowed for scoring the last checkpoint. Unset: by the simulator's speed.", ge=0
+    )
+
+
+@dataclass(frozen=True)
+class ZooConfig(Section):
+    max_fall_rate: float = setting(
+        0.3, "The env reward record needs a fall rate under this.", gt=0, le=1
+    )
+    rank_without_falls: bool = setting(False, "Rank by means over the episodes without a fall.")
+    keep: int = setting(20, "Former record holders that stay in the zoo.", ge=0)
+
+
+@dataclass(frozen=True)
+class Goal(Section):
+    shaping_reward: float | None = setting(None, "At least this mean shaping reward.")
+    env_reward: float | None = setting(None, "At least this mean env reward.")
+    fall_rate: float | None = setting(None, "At most this fall rate.", ge=0, le=1)
+    success_rate: float | None = setting(None, "At least this success rate.", ge=0, le=1)
+
+
+@dataclass(frozen=True)
+class StageConfig(Section):
+    name: str = setting("", "Shown in the progress display.")
+    env: EnvChanges = setting(EnvChanges(), "How the env differs in this stage.")
+    until: Goal = setting(Goal(), "The stage ends when one evaluation meets all of these.")
+    steps: int | None = setting(None, "The stage ends after this many steps at the latest.", ge=1)
+
+
+@dataclass(frozen=True)
+class StartConfig(Section):
+    model: str | None = setting(None, "A model file whose weights a new run starts from.")
+    replay: str | None = setting(None, "A run directory whose replay a new run starts with.")
+    teacher: str | None = setting(
+        None, "A model file that the actor imitates, on its own rollouts, during the warm-up."
+    )
+    warmup_updates: int = setting(
+        5000,
+        "With a `model` or a `teacher`: the first updates, in which only the critic learns from "
+        "reward.",
+        ge=0,
+    )
+
+
+@dataclass(frozen=True)
+class StopConfig(Section):
+    minutes: float | None = setting(None, "Minutes that this command trains for.", gt=0)
+    steps: int | None = setting(None, "The run's total steps.", ge=1)
+    env_reward: float | None = setting(None, "Stop when an evaluation's mean reaches this.")
+
+
+@dataclass(frozen=True)
+class Config(Section):
+    seed: int = setting(0, "Seeds the networks, the sampling and the simulators.", ge=0, lt=2**63)
+    run_dir: str | None = setting(None, "Where the run is kept. Unset: a new folder in `runs/`.")
+    env: EnvConfig = setting(EnvConfig(), "The simulator.")
+    stop: StopConfig = setting(StopConfig(), "The first that is met ends training. None: Ctrl-C.")
+    algorithm: AlgorithmConfig = setting(AlgorithmConfig(), "Networks and learning rule.")
+    learner: LearnerConfig = setting(LearnerConfig(), "Replay, pace and checkpoints.")
+    actors: ActorsConfig = setting(ActorsConfig(), "How much steps at once.")
+    workers: WorkerConfig = setting(WorkerConfig(), "Limits on each process that steps.")
+    evaluation: EvaluationConfig = setting(EvaluationConfig(), "How checkpoints are scored.")
+    zoo: ZooConfig = setting(ZooConfig(), "Which models are kept.")
+    curriculum: tuple[StageConfig, ...] = setting((), "Stages, in order.")
+    start: StartConfig = setting(StartConfig(), "Warm starts.")
+    service: ServiceConfig = setting(ServiceConfig(), "The gRPC and metrics endpoints.")
+    redis: RedisConfig = setting(RedisConfig(), "The hub of `footfall serve`.")
+    ray: RayConfig = setting(RayConfig(), "Where workers run.")
+
+    @property
+    def stages(self) -> tuple[StageConfig, ...]:
+        """A run without a curriculum is one stage that never ends."""
+        return self.curriculum or (StageConfig(),)
+
+    @property
+    def stage_envs(self) -> tuple[EnvConfig, ...]:
+        return tuple(stage.env.apply(self.env) for stage in self.stages)

@@ -1,0 +1,140 @@
+"""A model is one safetensors file: the policy's tensors, and a header that describes them.
+
+A checkpoint is a model file with more tensors and a second header.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from footfall.core.config import EnvConfig
+from footfall.core.errors import InputError
+from footfall.core.files import write_atomically
+from footfall.core.recipe import AlgorithmConfig
+from footfall.core.scores import Scores
+from footfall.core.spaces import Spaces
+from footfall.core.wire import from_plain, to_json
+
+if TYPE_CHECKING:
+    from footfall.core.policy import Policy
+
+MODEL_FORMAT = 1
+MAX_MODEL_BYTES = 2**31
+_HEADER = "footfall"
+_POLICY = "model."
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Origin:
+    run: str = ""
+    checkpoint: str = ""
+    stage: int = 0
+    steps: int = 0
+    updates: int = 0
+    seconds: float = 0.0
+    note: str = ""  # what it started from, or where outside weights came from
+
+
+@dataclass(frozen=True)
+class Header:
+    env: EnvConfig
+    spaces: Spaces
+    algorithm: AlgorithmConfig
+    origin: Origin = Origin()  # noqa: RUF009 (frozen)
+    scores: Scores | None = None
+    format: int = MODEL_FORMAT
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model file's content. Only `policy` needs torch."""
+
+    header: Header
+    weights: Arrays
+
+    @classmethod
+    def of(cls, policy: Policy, env: EnvConfig, origin: Origin = Origin()) -> Model:  # noqa: B008
+        weights = {name: value.cpu().numpy().copy() for name, value in policy.state_dict().items()}
+        return cls(Header(env, policy.spaces, policy.config, origin), weights)
+
+    @classmethod
+    def read(cls, path: Path) -> Model:
+        """The model in a model file or a checkpoint."""
+        try:
+            if path.stat().st_size > MAX_MODEL_BYTES:
+                raise InputError(f"{path} is larger than a model can be (2 GiB)")
+            with safetensors.safe_open(path, "numpy") as file:
+                header = _parse_header(file.metadata() or {}, str(path))
+                names = [name for name in file.keys() if name.startswith(_POLICY)]  # noqa: SIM118
+                return cls(header, {n.removeprefix(_POLICY): file.get_tensor(n) for n in names})
+        except OSError as error:
+            reason = "it is a directory" if path.is_dir() else error.strerror or error
+            raise InputError(f"cannot read the model {path}: {reason}") from error
+        except (safetensors.SafetensorError, TypeError) as error:
+            raise InputError(f"{path} is cut short, or is no model file ({error})") from error
+
+    @classmethod
+    def decode(cls, data: bytes) -> Model:
+        try:
+            tensors = safetensors.numpy.load(data)
+        except safetensors.SafetensorError as error:
+            raise InputError(f"the model received is damaged ({error})") from error
+        # safetensors reads metadata from files only. It follows an 8-byte length, as JSON.
+        metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__")
+        weights = {name.removeprefix(_POLICY): array for name, array in tensors.items()}
+        return cls(_parse_header(metadata or {}, "the model received"), weights)
+
+    def encode(self, tensors: Arrays | None = None, **metadata: str) -> bytes:
+        """The file's bytes; a checkpoint adds its own `tensors` and `metadata`."""
+        weights = {_POLICY + name: array for name, array in self.weights.items()}
+        header = {_HEADER: to_json(self.header).decode()}
+        return safetensors.numpy.save({**weights, **(tensors or {})}, header | metadata)
+
+    def write(self, path: Path) -> None:
+        write_atomically(path, self.encode())
+
+    def with_header(self, **changes: Any) -> Model:
+        return Model(replace(self.header, **changes), self.weights)
+
+    def policy(self) -> Policy:
+        import torch
+
+        from footfall.core.policy import Policy
+
+        with torch.device("meta"):  # checks the header's sizes before memory is spent on them
+            expected = Policy(self.header.spaces, self.header.algorithm).state_dict()
+        shapes = {name: array.shape for name, array in self.weights.items()}
+        if shapes != {name: tuple(value.shape) for name, value in expected.items()}:
+            raise InputError("the model's tensors do not fit the network that its header describes")
+        if not all(np.isfinite(array).all() for array in self.weights.values()):
+            raise InputError("the model's weights are not finite")
+        policy = Policy(self.header.spaces, self.header.algorithm)
+        self.load_into(policy)
+        return policy
+
+    def load_into(self, policy: Policy) -> None:
+        import torch
+
+        policy.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+
+
+def _parse_header(metadata: Mapping[str, str], source: str) -> Header:
+    try:
+        plain = json.loads(metadata[_HEADER])
+        if plain["format"] > MODEL_FORMAT:
+            raise InputError(f"{source} has model format {plain['format']}: upgrade footfall")
+        return from_plain(Header, plain)
+    except (KeyError, TypeError, json.JSONDecodeError, ValidationError) as error:
+        raise InputError(f"{source} is a safetensors file, but no footfall model") from error

@@ -1,0 +1,65 @@
+"""What actors and the learner exchange."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from footfall.core.spaces import Floats
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """Steps of several episodes. Rows of one episode are consecutive steps, in order."""
+
+    episode: NDArray[np.int64]  # [n], unique within one life of an actor
+    observation: Floats  # [n, observation_size]
+    action: Floats  # [n, action_size], in [-1, 1]
+    reward: Floats  # [n], the shaping reward
+    next_observation: Floats  # [n, observation_size]
+    terminated: NDArray[np.bool_]  # [n]; a time limit or a fault is no termination
+
+    def __len__(self) -> int:
+        return len(self.episode)
+
+
+@dataclass(frozen=True)
+class Label:
+    """Where a chunk comes from."""
+
+    run: str
+    life: str  # random, for one life of one actor
+    sequence: int  # counts that life's chunks from 0
+    oldest_kept: int  # the actor can send no earlier chunk again
+    stage: int
+    policy_version: int
+
+
+@dataclass(frozen=True)
+class Chunk:
+    label: Label
+    transitions: Transitions
+
+
+# draining: actors hand in what they hold. scoring: the last checkpoint is being evaluated.
+Phase = Literal["training", "draining", "scoring", "finished"]
+
+
+@dataclass(frozen=True)
+class Broadcast:
+    """The learner's standing orders. Weights travel apart, and are fetched when they change."""
+
+    run: str
+    phase: Phase
+    stage: int
+    actors: int
+    envs: int  # in each actor
+    policy_version: int  # the number of updates behind the published weights
+    random_actions: bool
+    episodes: int  # so far in the run, for exploration schedules
+    allowance: int  # steps that an actor may hold which the learner has not received
+    received: dict[str, int]  # chunks taken in, for each life heard from lately
+    stored: dict[str, int]  # the watermarks: those of them that are on disk
+    checkpoints: tuple[str, ...]  # to be scored, oldest first
+    address: str  # of the learner's gRPC service

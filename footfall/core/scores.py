@@ -1,0 +1,45 @@
+"""Evaluation's records, from one job to a zoo entry."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+Record = Literal["shaping_reward", "env_reward", "fall_rate", "success_rate"]
+RECORDS: tuple[Record, ...] = get_args(Record)
+
+
+@dataclass(frozen=True)
+class Episode:
+    seed: int | None  # none in training, where a simulator is seeded once
+    shaping_reward: float = 0.0
+    env_reward: float = 0.0
+    length: int = 0
+    fell: bool | None = None  # none where the task has no notion of it
+    success: bool | None = None
+    fault: str | None = None  # what cut it short
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores:
+    """Means over episodes; none where one does not apply."""
+
+    episodes: int
+    shaping_reward: float | None
+    env_reward: float | None
+    fall_rate: float | None
+    length: float | None
+    success_rate: float | None
+    faults: int
+    shaping_reward_without_falls: float | None
+    env_reward_without_falls: float | None
+    seeds: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ZooEntry(Scores):
+    id: str  # the checkpoint's number
+    stage: int
+    steps: int
+    updates: int
+    seconds: float  # of training, at that checkpoint
+    complete: bool = True  # false when time ran out before the last seed
+    records: tuple[Record, ...] = ()  # those of its stage that it holds now

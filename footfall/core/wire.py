@@ -1,0 +1,105 @@
+"""Records as bytes: JSON for notices, safetensors for chunks. Nothing is pickled."""
+
+import logging
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import safetensors.numpy
+from pydantic import TypeAdapter, ValidationError
+
+from footfall.core.hub import Hub
+from footfall.core.records import Chunk, Label, Transitions
+from footfall.core.spaces import Spaces
+
+WIRE_FORMAT = 1
+WEIGHTS = f"v{WIRE_FORMAT}:weights"  # the topic of the newest policy, as a model file
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def to_json(record: object) -> bytes:
+    return _adapter(type(record)).dump_json(record)
+
+
+def to_plain(record: object) -> Any:
+    """A record as the dicts, lists and scalars of JSON."""
+    return _adapter(type(record)).dump_python(record, mode="json")
+
+
+def from_json(kind: type[T], text: bytes | str) -> T:
+    record: T = _adapter(kind).validate_json(text)
+    return record
+
+
+def from_plain(kind: type[T], plain: object) -> T:
+    record: T = _adapter(kind).validate_python(plain)
+    return record
+
+
+@dataclass(frozen=True)
+class Topic(Generic[T]):
+    """The hub's notice of one kind of record."""
+
+    hub: Hub
+    kind: type[T]
+
+    @property
+    def _name(self) -> str:
+        return f"v{WIRE_FORMAT}:{self.kind.__name__}"
+
+    def post(self, record: T) -> None:
+        self.hub.post(self._name, to_json(record))
+
+    def read(self) -> T | None:
+        notice = self.hub.read(self._name)
+        try:
+            return None if notice is None else from_json(self.kind, notice)
+        except ValidationError:
+            log.warning("ignored a malformed %s in the hub", self.kind.__name__)
+            return None
+
+
+class MalformedChunkError(ValueError):
+    pass
+
+
+_LABEL = f"label_v{WIRE_FORMAT}"
+
+
+def encode_chunk(chunk: Chunk) -> bytes:
+    label = np.frombuffer(to_json(chunk.label), np.uint8)
+    return safetensors.numpy.save({_LABEL: label, **vars(chunk.transitions)})
+
+
+def decode_chunk(data: bytes, spaces: Spaces) -> Chunk:
+    """The chunk in `data`, if it is whole, finite and of the right shapes."""
+    try:
+        arrays = safetensors.numpy.load(data)
+        label = from_json(Label, arrays.pop(_LABEL).tobytes())
+        transitions = Transitions(**arrays)
+        rows = len(transitions)
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise MalformedChunkError(f"it is no chunk of wire format {WIRE_FORMAT}") from error
+    layout = {
+        "episode": (np.int64, (rows,)),
+        "observation": (np.float32, (rows, spaces.observation_size)),
+        "action": (np.float32, (rows, spaces.action_size)),
+        "reward": (np.float32, (rows,)),
+        "next_observation": (np.float32, (rows, spaces.observation_size)),
+        "terminated": (np.bool_, (rows,)),
+    }
+    for name, (dtype, shape) in layout.items():
+        array = arrays[name]
+        if array.dtype != dtype or array.shape != shape or not rows:
+            raise MalformedChunkError(f"its {name} is {array.dtype}{list(array.shape)}")
+        if not np.isfinite(array).all():
+            raise MalformedChunkError(f"its {name} is not finite")
+    return Chunk(label, transitions)
