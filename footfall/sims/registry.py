@@ -1,0 +1,18 @@
+"""The ids of footfall's own envs. Registering one imports no simulator."""
+
+from gymnasium.envs import registration
+
+_ENTRY_POINTS = {
+    "footfall/Prosthetics-v0": "footfall.sims.prosthetics.prosthetics_env:ProstheticsEnv",
+    "footfall/LearnToMove-v0": "footfall.sims.prosthetics.learn_to_move_env:LearnToMoveEnv",
+}
+
+# These envs end their own episodes by counting frames, so Gymnasium's limit must never come first.
+_UNREACHED_STEP_LIMIT = 10**9
+
+
+def register() -> None:
+    """Make footfall's envs known to `gymnasium.make`. Calling it again changes nothing."""
+    for env_id, entry_point in _ENTRY_POINTS.items():
+        if env_id not in registration.registry:
+            registration.register(env_id, entry_point, max_episode_steps=_UNREACHED_STEP_LIMIT)
