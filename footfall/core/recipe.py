@@ -1,9 +1,73 @@
 """The settings of the networks and the learning algorithm: the config's `algorithm` section."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
 
+from footfall.core.errors import InputError
 from footfall.core.setting import Section, setting
+from footfall.core.spaces import Spaces
+
+Activation = Literal["relu", "silu", "selu", "tanh"]
+
+# What a checkpoint's tensors depend on, for their shapes or their meaning.
+STRUCTURE = (
+    "name",
+    "actor",
+    "critic",
+    "critics",
+    "heads",
+    "normalise_observations",
+    "observation_clip",
+)
+
+
+@dataclass(frozen=True)
+class TowerConfig(Section):
+    """Layers that read one slice of the flat observation."""
+
+    start: int | None = setting(None, "The slice's first index, as in Python; null is 0.")
+    stop: int | None = setting(None, "The index after its last, as in Python; null is the end.")
+    hidden: tuple[int, ...] = setting((), "Layer widths; with none the slice passes through.")
+
+    def inputs(self, observation_size: int) -> int:
+        return len(range(observation_size)[self.start : self.stop])
+
+
+@dataclass(frozen=True)
+class NetworkConfig(Section):
+    hidden: tuple[int, ...] | None = setting(
+        None, "Widths of each head's layers, after any towers; null follows from the spaces."
+    )
+    towers: tuple[TowerConfig, ...] = setting(
+        (), "Layers over slices of the observation (`start`, `stop`, `hidden`), shared by heads."
+    )
+    activation: Activation = setting("relu", "The function after each hidden layer.")
+    layer_norm: bool = setting(True, "Normalise each hidden layer before its activation.")
+
+
+@dataclass(frozen=True)
+class CriticConfig(NetworkConfig):
+    action_tower: tuple[int, ...] = setting(
+        (), "Widths of the layers that read the action before it joins the observation."
+    )
+
+
+@dataclass(frozen=True)
+class ExplorationConfig(Section):
+    """Gaussian noise on actions in [-1, 1]. On an episode's k-th noisy decision,
+
+    σ = actor's scale × noise × episode_decay^episodes × decision_decay^(k − 1).
+    """
+
+    noise: float | None = setting(
+        None, "σ of the noise on actions in [-1, 1]; null is 0.2, or 0 for SAC.", ge=0
+    )
+    every: int = setting(1, "Only every n-th decision of an episode is noisy.", ge=1)
+    episode_decay: float = setting(1.0, "Multiplies σ for each episode of the run.", gt=0, le=1)
+    decision_decay: float = setting(
+        1.0, "Multiplies σ after each noisy decision of an episode.", gt=0, le=1
+    )
+    actor_scales: tuple[float, ...] = setting((1.0,), "Multipliers of σ, dealt to actors in turn.")
 
 
 @dataclass(frozen=True)
@@ -12,3 +76,97 @@ class AlgorithmConfig(Section):
     discount: float = setting(0.99, "γ, for each step.", ge=0, lt=1)
     n_step: int = setting(3, "Rewards summed before the critic's estimate is used.", ge=1, le=100)
     batch_size: int = setting(256, "Transitions in an update.", ge=1, le=65536)
+    reward_scale: float | None = setting(
+        None, "Multiplies rewards; null follows their running size, so units do not matter.", gt=0
+    )
+    normalise_observations: bool = setting(True, "Standardise observations by running statistics.")
+    observation_clip: float | None = setting(
+        5.0, "Limit of a standardised observation, in standard deviations; null for none.", gt=0
+    )
+
+    actor: NetworkConfig = setting(NetworkConfig(), "The network that chooses actions.")
+    critic: CriticConfig = setting(CriticConfig(), "The networks that score actions.")
+    critics: int | None = setting(
+        None, "Critics for each head, whose lowest score counts; null is 2, or 1 for DDPG.", ge=1
+    )
+    heads: int = setting(1, "Actor-critic pairs on shared towers, which vote on actions.", ge=1)
+
+    actor_rate: float = setting(1e-3, "The actor's learning rate.", gt=0)
+    critic_rate: float = setting(1e-3, "The critics' learning rate.", gt=0)
+    actor_rate_spread: float = setting(0.0, "Head i learns at actor_rate × (1 + i × this).")
+    critic_rate_spread: float = setting(0.0, "Head i learns at critic_rate × (1 + i × this).")
+    imitation_rate: float = setting(1e-3, "The actor's learning rate under a teacher.", gt=0)
+    tau: float = setting(0.03, "τ, the share by which target networks move.", gt=0, le=1)
+    actor_delay: int | None = setting(
+        None, "Updates for each step of the actor; null is 2, or 1 for DDPG.", ge=1
+    )
+    fast_matmul: bool = setting(
+        True, "Let a CPU's matrix products use oneDNN, and bfloat16 where that is faster."
+    )
+
+    temperature: float = setting(0.02, "SAC: α, the weight of entropy, at the start.", gt=0)
+    temperature_rate: float = setting(3e-3, "SAC: α's learning rate; 0 holds it fixed.", ge=0)
+    target_entropy: float = setting(
+        -0.25, "SAC: the entropy that α aims for, in nats for each action dimension.", lt=0.69
+    )
+    target_noise: float | None = setting(
+        None, "TD3: σ of the noise on target actions; null is 0.2, or 0 for DDPG.", ge=0
+    )
+    target_noise_clip: float = setting(0.5, "TD3: the limit of that noise.", ge=0)
+    exploration: ExplorationConfig = setting(ExplorationConfig(), "Noise on actors' actions.")
+
+    def __post_init__(self) -> None:
+        widths = {"critic.action_tower": self.critic.action_tower}
+        for key, network in self._networks.items():
+            widths[f"{key}.hidden"] = network.hidden or ()
+            widths[f"{key}.towers"] = tuple(n for tower in network.towers for n in tower.hidden)
+        for key, values in widths.items():
+            if min(values, default=1) < 1:
+                raise InputError(f"algorithm.{key}: a layer needs a width of at least 1")
+        for key in ("actor_rate_spread", "critic_rate_spread"):
+            if 1 + (self.heads - 1) * getattr(self, key) <= 0:
+                raise InputError(f"algorithm.{key} leaves the last of {self.heads} heads no rate")
+        if min(self.exploration.actor_scales, default=-1) < 0:
+            raise InputError("algorithm.exploration.actor_scales needs values, each at least 0")
+
+    def fitted(self, spaces: Spaces) -> "AlgorithmConfig":
+        """This config with the defaults that follow from the algorithm and the spaces filled in."""
+        for key, network in self._networks.items():
+            for index, tower in enumerate(network.towers):
+                if not tower.inputs(spaces.observation_size):
+                    raise InputError(
+                        f"algorithm.{key}.towers: tower {index} reads none of the "
+                        f"observation's {spaces.observation_size} values"
+                    )
+        ddpg = self.name == "ddpg"
+        actor_width = 64 if spaces.observation_size <= 64 else 128
+        fitted: AlgorithmConfig = _filled(
+            replace(
+                self,
+                actor=_filled(self.actor, hidden=(actor_width, actor_width)),
+                critic=_filled(self.critic, hidden=(128, 128)),
+                exploration=_filled(self.exploration, noise=0.0 if self.name == "sac" else 0.2),
+            ),
+            critics=1 if ddpg else 2,
+            actor_delay=1 if ddpg else 2,
+            target_noise=0.0 if ddpg else 0.2,
+        )
+        return fitted
+
+    @property
+    def _networks(self) -> dict[str, NetworkConfig]:
+        return {"actor": self.actor, "critic": self.critic}
+
+
+Value = TypeVar("Value")
+
+
+def known(value: Value | None) -> Value:
+    """A setting that `AlgorithmConfig.fitted` fills."""
+    if value is None:
+        raise TypeError("this config has open defaults: pass config.fitted(spaces)")
+    return value
+
+
+def _filled(section: Any, **defaults: Any) -> Any:
+    return replace(section, **{k: v for k, v in defaults.items() if getattr(section, k) is None})

@@ -1,0 +1,54 @@
+"""How an actor departs from its policy's best action."""
+
+import numpy as np
+import torch
+
+from footfall.core.policy import Policy
+from footfall.core.recipe import known
+from footfall.core.spaces import Floats
+
+
+class Explorer:
+    """Chooses training actions for one actor's envs, from the policy's current weights."""
+
+    def __init__(self, policy: Policy, envs: int, seed: int, actor: int) -> None:
+        self.episodes = 0  # of the whole run; the owner keeps it up to date
+        self._policy = policy
+        self._config = config = policy.config.exploration
+        self._noise = known(config.noise) * config.actor_scales[actor % len(config.actor_scales)]
+        self._random = np.random.default_rng([seed, actor])
+        self._envs = np.arange(envs)
+        self._heads = self._random.integers(policy.config.heads, size=envs)
+        self._decisions = np.zeros(envs, np.int64)
+
+    def begin_episode(self, env: int) -> None:
+        """Draw the head that `env` follows for this episode, and restart its noise schedule."""
+        self._heads[env] = self._random.integers(self._policy.config.heads)
+        self._decisions[env] = 0
+
+    @torch.inference_mode()
+    def decide(self, observations: Floats) -> Floats:
+        """One decision for every env: raw [envs, observation] → [envs, action] in [-1, 1]."""
+        actor, inputs = self._policy.actor, self._policy.read(observations)
+        if actor.stochastic:
+            mean, log_std = (self._of_each_head(part) for part in actor.gaussian(inputs))
+            actions = np.tanh(mean + np.exp(log_std) * self._normal(mean))
+        else:
+            actions = self._of_each_head(actor(inputs))
+        if self._noise:
+            self._decisions += 1
+            actions = (actions + self._sigma()[:, None] * self._normal(actions)).clip(-1, 1)
+        return np.asarray(actions, np.float32)
+
+    def _of_each_head(self, proposals: torch.Tensor) -> Floats:
+        chosen: Floats = proposals.numpy(force=True)[self._heads, self._envs]
+        return chosen
+
+    def _normal(self, like: Floats) -> Floats:
+        return self._random.standard_normal(like.shape, np.float32)
+
+    def _sigma(self) -> Floats:
+        config = self._config
+        k, since_noisy = np.divmod(self._decisions, config.every)
+        decay = config.episode_decay**self.episodes * config.decision_decay ** (k - 1)
+        return np.where(since_noisy == 0, self._noise * decay, 0).astype(np.float32)

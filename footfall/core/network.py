@@ -1,0 +1,134 @@
+"""The actor and the critics. Heads and twin critics are a leading tensor dimension, `members`."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from footfall.core.recipe import Activation, AlgorithmConfig, NetworkConfig, known
+from footfall.core.spaces import Spaces
+
+ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu_,
+    "silu": functional.silu,
+    "selu": torch.selu_,
+    "tanh": torch.tanh_,
+}
+LOG_STD_RANGE = (-20.0, 2.0)
+
+
+class Linear(nn.Module):
+    """Independent affine maps: [members or 1, batch, inputs] → [members, batch, outputs]."""
+
+    def __init__(self, members: int, inputs: int, outputs: int, gain: float = 1.0) -> None:
+        super().__init__()
+        bound = gain * inputs**-0.5
+        self.members = members
+        self.weight = nn.Parameter(torch.empty(members, inputs, outputs).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(members, 1, outputs).uniform_(-bound, bound))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.shape[0] != self.members:
+            x = x.expand(self.members, -1, -1)
+        return torch.baddbmm(self.bias, x, self.weight)
+
+
+class Layers(nn.Sequential):
+    """Hidden layers; with no widths, the identity."""
+
+    def __init__(
+        self, members: int, inputs: int, widths: Sequence[int], config: NetworkConfig
+    ) -> None:
+        sizes = (inputs, *widths)
+        super().__init__(*(Linear(members, *pair) for pair in pairwise(sizes)))
+        self.outputs = sizes[-1]
+        self.layer_norm = config.layer_norm
+        self.activation = ACTIVATIONS[config.activation]
+
+    def forward(self, x: Tensor) -> Tensor:
+        for layer in self:
+            x = layer(x)
+            if self.layer_norm:
+                x = torch.layer_norm(x, x.shape[-1:])
+            x = self.activation(x)
+        return x
+
+
+class Towers(nn.ModuleList):
+    """Layers over slices of the observation, side by side; with none, the observation itself."""
+
+    def __init__(self, members: int, inputs: int, config: NetworkConfig) -> None:
+        towers = [Layers(members, t.inputs(inputs), t.hidden, config) for t in config.towers]
+        super().__init__(towers)
+        self.members = members
+        self.slices = [slice(tower.start, tower.stop) for tower in config.towers]
+        self.outputs = sum(tower.outputs for tower in towers) or inputs
+
+    def forward(self, observation: Tensor) -> Tensor:
+        """[batch, observation] → [members or 1, batch, outputs]"""
+        x = observation.unsqueeze(0)
+        if not self.slices:
+            return x
+        parts = [tower(x[..., part]) for tower, part in zip(self, self.slices, strict=True)]
+        return torch.cat([part.expand(self.members, -1, -1) for part in parts], -1)
+
+
+class Actor(nn.Module):
+    """Proposes an action for each head. SAC's also gives the spread of a Gaussian around it."""
+
+    def __init__(self, spaces: Spaces, config: AlgorithmConfig) -> None:
+        super().__init__()
+        self.stochastic = config.name == "sac"
+        self.towers = Towers(1, spaces.observation_size, config.actor)
+        widths = known(config.actor.hidden)
+        self.hidden = Layers(config.heads, self.towers.outputs, widths, config.actor)
+        outputs = spaces.action_size * (2 if self.stochastic else 1)
+        # Small first actions start where tanh passes gradients.
+        self.out = Linear(config.heads, self.hidden.outputs, outputs, gain=0.1)
+
+    def forward(self, observation: Tensor) -> Tensor:
+        """[batch, observation] → actions in [-1, 1], [heads, batch, action]"""
+        mean = self.gaussian(observation)[0] if self.stochastic else self._outputs(observation)
+        return mean.tanh()
+
+    def gaussian(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        """SAC's mean and log σ before tanh, each [heads, batch, action]."""
+        mean, log_std = self._outputs(observation).chunk(2, -1)
+        return mean, log_std.clamp(*LOG_STD_RANGE)
+
+    def _outputs(self, observation: Tensor) -> Tensor:
+        outputs: Tensor = self.out(self.hidden(self.towers(observation)))
+        return outputs
+
+
+class Critic(nn.Module):
+    """Every critic of every head. Heads share towers; a head's twin critics share nothing."""
+
+    def __init__(self, spaces: Spaces, config: AlgorithmConfig) -> None:
+        super().__init__()
+        network = config.critic
+        self.heads, self.twins = config.heads, known(config.critics)
+        self.plain = not (network.towers or network.action_tower) and self.heads == 1
+        self.towers = Towers(self.twins, spaces.observation_size, network)
+        self.action_tower = Layers(self.twins, spaces.action_size, network.action_tower, network)
+        members, inputs = self.heads * self.twins, self.towers.outputs + self.action_tower.outputs
+        self.hidden = Layers(members, inputs, known(network.hidden), network)
+        self.out = Linear(members, self.hidden.outputs, 1)
+
+    def forward(self, observation: Tensor, action: Tensor) -> Tensor:
+        """[batch, observation], [heads or 1, batch, action] → Q, [heads, twins, batch]"""
+        if self.plain:
+            x = torch.cat([observation.unsqueeze(0), action], -1)
+        else:
+            x = self._joined(observation, action)
+        q: Tensor = self.out(self.hidden(x))
+        return q.view(self.heads, self.twins, -1)
+
+    def _joined(self, observation: Tensor, action: Tensor) -> Tensor:
+        # The heads' actions pass through the shared tower as one long batch.
+        acted = self.action_tower(action.flatten(0, 1).unsqueeze(0))
+        parts = self.towers(observation), acted.unflatten(1, action.shape[:2]).transpose(0, 1)
+        joined = torch.cat([part.expand(self.heads, self.twins, -1, -1) for part in parts], -1)
+        return joined.flatten(0, 1)

@@ -1,0 +1,108 @@
+"""The model that learner, actors, evaluator and `footfall.load` all use."""
+
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from footfall.core.network import Actor, Critic
+from footfall.core.recipe import AlgorithmConfig
+from footfall.core.spaces import Floats, Spaces
+
+
+class Statistics(nn.Module):
+    """The running mean and variance of each feature, and the map that standardises by them."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.count = nn.Buffer(torch.zeros((), dtype=torch.float64))
+        self.mean = nn.Buffer(torch.zeros(size, dtype=torch.float64))
+        self.variance = nn.Buffer(torch.ones(size, dtype=torch.float64))
+        # The same in the networks' precision, ready to apply.
+        self.shift = nn.Buffer(torch.zeros(size))
+        self.scale = nn.Buffer(torch.ones(size))
+
+    def add(self, values: Tensor) -> None:
+        """Merge [n, size] values into the statistics."""
+        values = values.to(self.mean)
+        self.count.add_(len(values))
+        share = len(values) / self.count
+        mean = values.mean(0)
+        variance = (values - mean).square_().mean(0)
+        self.variance.lerp_(variance + (1 - share) * (mean - self.mean).square(), share)
+        self.mean.lerp_(mean, share)
+        self._refresh()
+
+    def fix(self, mean: Tensor, variance: Tensor) -> None:
+        """Take these statistics for good: weights that were trained with them depend on them."""
+        self.count.fill_(1e30)  # so many that later values weigh nothing
+        self.mean.copy_(mean)
+        self.variance.copy_(variance)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        # A feature that varies no more than float32 rounds it is constant. It keeps its own units,
+        # so that it is not amplified when it does move.
+        std = self.variance.sqrt()
+        constant = std <= 1e-6 * self.mean.abs() + 1e-8
+        self.shift.copy_(self.mean)
+        self.scale.copy_(torch.where(constant, 1.0, 1 / std))
+
+
+class Policy(nn.Module):
+    """Observation statistics, the actor, and for an ensemble the critics that vote."""
+
+    def __init__(self, spaces: Spaces, config: AlgorithmConfig) -> None:
+        super().__init__()
+        self.spaces = spaces
+        self.config = config = config.fitted(spaces)
+        self.statistics = Statistics(spaces.observation_size)
+        self.actor = Actor(spaces, config)
+        self.critic = Critic(spaces, config) if config.heads > 1 else None
+
+    def observe(self, observations: Tensor) -> None:
+        """Count raw observations, [n, observation], into the statistics."""
+        if self.config.normalise_observations and len(observations):
+            self.statistics.add(observations)
+
+    def normalise(self, observations: Tensor) -> Tensor:
+        """Raw observations, [..., observation], as the networks read them."""
+        if not self.config.normalise_observations:
+            return observations
+        statistics, limit = self.statistics, self.config.observation_clip
+        standard = (observations - statistics.shift).mul_(statistics.scale)
+        return standard if limit is None else standard.clamp_(-limit, limit)
+
+    def read(self, observations: Floats) -> Tensor:
+        """Raw observations in an array, normalised on the networks' device and in their dtype."""
+        like = self.statistics.shift
+        return self.normalise(torch.tensor(observations, dtype=like.dtype, device=like.device))
+
+    @torch.inference_mode()
+    def decide(self, observations: Floats) -> Floats:
+        """Raw flat observations, [n, observation] → the best actions in [-1, 1], [n, action]."""
+        inputs = self.read(observations)
+        proposals: Tensor = self.actor(inputs)
+        if self.critic is None:
+            actions = proposals[0]
+        else:
+            heads, n, _ = proposals.shape
+            q = self.critic(inputs.repeat(heads, 1), proposals.view(1, heads * n, -1))
+            actions = proposals[vote(q.view(-1, heads, n)), torch.arange(n, device=q.device)]
+        return actions.to("cpu", torch.float32).numpy()
+
+    def act(self, observation: Any) -> NDArray[Any]:
+        """The env's own observation → the best action, in the env's own units."""
+        actions = self.spaces.to_env(self.decide(self.spaces.flatten(observation)[None]))
+        return actions[0, ...]
+
+
+def vote(scores: Tensor) -> Tensor:
+    """Scores, [critics, proposals, n] → the index of each winning proposal, [n].
+
+    Each critic's scores are standardised, so that neither their offset nor their range adds to
+    its say.
+    """
+    centred = scores - scores.mean(1, keepdim=True)
+    return nn.functional.normalize(centred, dim=1).sum(0).argmax(0)
