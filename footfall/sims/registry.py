@@ -3,8 +3,8 @@
 from gymnasium.envs import registration
 
 _ENTRY_POINTS = {
-    "footfall/Prosthetics-v0": "footfall.sims.prosthetics.prosthetics_env:ProstheticsEnv",
-    "footfall/LearnToMove-v0": "footfall.sims.prosthetics.learn_to_move_env:LearnToMoveEnv",
+    "footfall/Prosthetics-v0": "footfall.sims.prosthetics.envs:ProstheticsEnv",
+    "footfall/LearnToMove-v0": "footfall.sims.prosthetics.envs:LearnToMoveEnv",
 }
 
 # These envs end their own episodes by counting frames, so Gymnasium's limit must never come first.

@@ -1,0 +1,25 @@
+"""What rewards know of the body at one instant."""
+
+from dataclasses import dataclass
+
+FRAME_SECONDS = 0.01
+FALL_HEIGHT = 0.6  # m, of the pelvis
+CONTACT_LOAD = 0.05  # body weights; a foot that carries more is on the ground
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    index: int  # frames since the reset
+    position: complex  # of the pelvis
+    height: float
+    velocity: complex
+    head: complex  # its position
+    effort: float  # the sum of squared activations
+    # Right, then left:
+    shanks: tuple[float, ...]  # forward positions
+    knees: tuple[float, ...]  # angles; positive is overextended
+    loads: tuple[float, ...]  # upward ground forces, in body weights
+
+    @property
+    def fell(self) -> bool:
+        return self.height < FALL_HEIGHT
