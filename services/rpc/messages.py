@@ -1,0 +1,62 @@
+"""Records and files as protobuf messages, and back."""
+
+import hashlib
+import io
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+
+from footfall.core.errors import RunError
+from footfall.core.model_file import MAX_MODEL_BYTES
+from footfall.core.wire import from_plain, to_plain
+from footfall.services.rpc.service_pb2 import Piece
+
+# Well under the 4 MiB that clients accept by default. As a multiple of 3 it needs no padding in
+# base64, so the pieces that a JSON client prints can be joined before they are decoded.
+PIECE_BYTES = 3 * 2**18
+
+M = TypeVar("M", bound=Message)
+T = TypeVar("T")
+
+
+def to_message(kind: type[M], record: object) -> M:
+    return kind(**to_plain(record))
+
+
+def from_message(kind: type[T], message: Message) -> T:
+    plain = MessageToDict(
+        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )
+    return from_plain(kind, _with_nones(plain, message))
+
+
+def _with_nones(plain: dict[str, Any], message: Message) -> dict[str, Any]:
+    """Protobuf's JSON leaves out the unset fields, which a record spells as None."""
+    for field, value in message.ListFields():
+        if isinstance(value, Message):
+            plain[field.name] = _with_nones(plain[field.name], value)
+    return dict.fromkeys(message.DESCRIPTOR.fields_by_name) | plain
+
+
+def split(file: bytes) -> Iterator[Piece]:
+    digest = hashlib.sha256()
+    for start in range(0, len(file), PIECE_BYTES):
+        data = file[start : start + PIECE_BYTES]
+        digest.update(data)
+        yield Piece(data=data)
+    yield Piece(sha256=digest.hexdigest())
+
+
+def assemble(pieces: Iterable[Piece]) -> bytes:
+    file, digest, expected = io.BytesIO(), hashlib.sha256(), ""
+    for piece in pieces:
+        data, expected = piece.data, piece.sha256
+        digest.update(data)
+        file.write(data)
+        if file.tell() > MAX_MODEL_BYTES:
+            raise RunError("the download is larger than a model can be")
+    if digest.hexdigest() != expected:
+        raise RunError("the download is damaged or cut short: its SHA-256 does not match")
+    return file.getvalue()
