@@ -1,0 +1,1 @@
+"""Prometheus and Grafana files for a served run."""
