@@ -1,27 +1,53 @@
 """The process that keeps one Ray node: `python ray_node.py OPTIONS_JSON`, run by `ray_start`.
 
-It prints the node's address once that is up. When it gets SIGTERM, or its parent or the node dies,
-it ends every process of the node and removes the node's directory. It imports nothing of footfall,
-to start sooner and stay small.
+It prints the cluster's address once the node is up, or `REFUSED`. When it gets SIGTERM, or its
+parent or the node dies, it ends every process of the node and removes the node's directory. It
+imports nothing of footfall, to start sooner and stay small.
 """
 
 import json
 import os
+import re
 import shutil
 import signal
 import sys
+import threading
 import time
 from contextlib import suppress
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import psutil
 
+REFUSED = "refused"  # the head does not take the token
 POLL_SECONDS = 0.2
-NO_PORT = -1
+POLLS_BETWEEN_PRUNINGS = 50
+PRESTARTED_WORKERS = 3  # the hub, an actor and an evaluation worker
+DEAD_WORKERS_LOG_BYTES = 50 * 2**20
+
+_WORKER_LOG = re.compile(r"(?:python-core-)?worker-.*[-_](\d+)\.[\w.]+")
 
 
-def start(parameters: dict[str, Any], agents: list[str]) -> Any:
-    """Start a GCS (on a head) and a raylet, with only those of the raylet's agents named."""
+def raylet_flags(private: bool) -> list[str]:
+    """Flags that override Ray's own: of a repeated flag, the last counts."""
+    # A raylet insists on its two agents. `cat` waits on the raylet's pipe, and ends with it.
+    stand_in = "sh -c 'exec cat'"
+    flags = {
+        "dashboard_agent_command": stand_in,
+        "dashboard_agent_listen_port": -1,
+        "metrics-agent-port": -1,
+        "metrics_export_port": -1,
+        # On a cluster, workers start in the shipped directory, so none can start beforehand.
+        "num_prestart_python_workers": PRESTARTED_WORKERS if private else 0,
+    }
+    if private:
+        flags |= {"runtime_env_agent_command": stand_in, "runtime_env_agent_port": -1}
+    return [f"--{name}={value}" for name, value in flags.items()]
+
+
+def start(parameters: dict[str, Any], private: bool) -> Any:
+    """Start a raylet and, on a head, a GCS."""
     from ray._private import services
     from ray._private.node import Node
     from ray._private.parameter import RayParams
@@ -30,28 +56,32 @@ def start(parameters: dict[str, Any], agents: list[str]) -> Any:
         def start_api_server(self, **_: Any) -> None:
             """This process would query cloud metadata addresses, whatever the opt-outs say."""
 
-    ports = {
-        "dashboard_agent": ["metrics-agent-port", "metrics_export_port"],
-        "runtime_env_agent": ["runtime_env_agent_port"],
-    }
-    flags = [f"--dashboard_agent_listen_port={NO_PORT}"]
-    for agent in ports.keys() - agents:
-        # A raylet insists on both agents. `cat` waits on the raylet's pipe, and ends with it.
-        flags.append(f"--{agent}_command=sh -c 'exec cat'")
-        flags += [f"--{port}={NO_PORT}" for port in ports[agent]]
     start_process = services.start_ray_process
 
     def start_with_flags(command: list[str], process_type: str, **options: Any) -> Any:
-        extra = flags if process_type == "raylet" else []  # of a repeated flag, the last counts
-        return start_process(command + extra, process_type, **options)
+        flags = raylet_flags(private) if process_type == "raylet" else []
+        return start_process(command + flags, process_type, **options)
 
     services.start_ray_process = start_with_flags  # type: ignore[assignment]
     return BareNode(
         RayParams(no_monitor=True, include_log_monitor=False, **parameters),  # type: ignore[arg-type]
-        head=parameters.get("gcs_address") is None,
+        head="gcs_address" not in parameters,
         shutdown_at_exit=False,
         spawn_reaper=psutil.LINUX,  # there it means that children die with this process
     )
+
+
+def prune_logs(logs: Path, room: int = DEAD_WORKERS_LOG_BYTES) -> None:
+    """Ray rotates each worker's files, but keeps those of every worker that ever ran."""
+    dead = [
+        (path.stat(), path)
+        for path in logs.iterdir()
+        if (match := _WORKER_LOG.fullmatch(path.name)) and not psutil.pid_exists(int(match[1]))
+    ]
+    for status, path in sorted(dead, key=lambda entry: -entry[0].st_mtime):
+        room -= status.st_size
+        if room < 0:
+            path.unlink()
 
 
 def end_descendants() -> None:
@@ -65,19 +95,47 @@ def end_descendants() -> None:
                 time.sleep(0.01)
 
 
-def main(options: dict[str, Any]) -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    answer = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
+def keep(options: dict[str, Any], answer: int) -> None:
+    from ray.exceptions import AuthenticationError
+
     try:
-        node = start(options["parameters"], options["agents"])
-        print(node.gcs_address, node.node_ip_address, file=answer, flush=True)
-        while os.getppid() == options["parent"] and node.remaining_processes_alive():
-            time.sleep(POLL_SECONDS)
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        end_descendants()
-        shutil.rmtree(options["parameters"]["temp_dir"], ignore_errors=True)
+        node = start(options["parameters"], options["private"])
+    except AuthenticationError:
+        os.write(answer, f"{REFUSED}\n".encode())
+        return
+    os.write(answer, f"{node.gcs_address}\n".encode())
+    for poll in count():
+        if not node.remaining_processes_alive():
+            return
+        if poll % POLLS_BETWEEN_PRUNINGS == 0:
+            with suppress(OSError):
+                prune_logs(Path(node.get_logs_dir_path()))
+        time.sleep(POLL_SECONDS)
+
+
+def main(options: dict[str, Any]) -> None:
+    """The node is kept by a thread, because its start can block where no signal is handled."""
+    asked: list[int] = []
+    signal.signal(signal.SIGTERM, lambda number, _: asked.append(number))
+    answer = os.dup(1)
+    os.dup2(2, 1)
+    ended = threading.Event()
+
+    def run() -> None:
+        try:
+            keep(options, answer)
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+        ended.set()
+        # Ray's processes die with the thread that started them, and would orphan their children.
+        threading.Event().wait()
+
+    threading.Thread(target=run, daemon=True).start()
+    while not (asked or os.getppid() != options["parent"] or ended.wait(POLL_SECONDS / 2)):
+        pass
+    end_descendants()
+    shutil.rmtree(options["parameters"]["temp_dir"], ignore_errors=True)
+    os._exit(0)
 
 
 if __name__ == "__main__":

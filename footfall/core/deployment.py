@@ -31,3 +31,9 @@ class RayConfig(Section):
         None, "The `HOST:PORT` of a Ray cluster to join. Unset: a private one on this machine."
     )
     cpus_per_worker: float = setting(1, "CPUs that a worker reserves on a joined cluster.", ge=0)
+    token_file: str | None = setting(
+        None, "A file that holds that cluster's token. Unset: the variable `RAY_AUTH_TOKEN`."
+    )
+    exclude: tuple[str, ...] = setting(
+        (), "Patterns of files in the launch directory that are not sent to that cluster's workers."
+    )
