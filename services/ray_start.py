@@ -45,6 +45,7 @@ SYSTEM_CONFIG = {
     "memory_monitor_refresh_ms": 0,  # the pool replaces a worker that leaks, between episodes
     "enable_metrics_collection": False,
     "task_events_report_interval_ms": 0,
+    "max_direct_call_object_size": 8 * MIB,  # a chunk takes 2.5 times as long through the store
     "health_check_period_ms": 1000,  # five refusals in a row mean that a node has died
 }
 
