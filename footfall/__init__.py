@@ -1,1 +1,59 @@
 """footfall: distributed actor-learner training for simulated bodies."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from footfall.core.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from footfall.core.policy import Policy
+    from footfall.services.learner_role import Result
+    from footfall.sims.factory import Env
+
+__all__ = ["InputError", "RunError", "load", "make", "train"]
+
+if find_spec("gymnasium"):  # a host that only learns needs no simulator
+    from footfall.sims.registry import register
+
+    register()
+
+
+def train(
+    config: str | os.PathLike[str] | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Result:
+    """Train as `footfall train` does, from a preset or a YAML file and any other settings.
+
+    A keyword is one of the command's options (`env`, `algo`, `actors`, `seed`, `run_dir`,
+    `minutes`, `steps`, `until_return`) or a section of the config, as a dict. `set` takes dotted
+    keys, like `--set`.
+    """
+    from footfall.services.launch import launch
+    from footfall.services.settings.sources import Sources
+
+    given = {key: value for key, value in settings.items() if value is not None}
+    name = None if config is None else os.fspath(config)
+    return launch(Sources(name, (given, set or {})), progress=progress)
+
+
+def load(path: str | os.PathLike[str]) -> Policy:
+    """The policy in a model file. `act(observation)` gives an action in the env's own units."""
+    from footfall.core.model_file import Model
+
+    return Model.read(Path(path)).exact_policy()
+
+
+def make(env_id: str, **kwargs: Any) -> Env:
+    """A Gymnasium env, as footfall's actors would build it."""
+    from footfall.core.config import EnvConfig
+    from footfall.sims import factory
+
+    return factory.make(EnvConfig(env_id), **kwargs)

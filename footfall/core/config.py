@@ -1,10 +1,11 @@
 """Every setting of a run. `docs/config.md` is generated from these declarations."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from footfall.core.deployment import RayConfig, RedisConfig, ServiceConfig
-from footfall.core.errors import InputError
+from footfall.core.errors import InputError, nearest
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.setting import Section, setting
 
@@ -67,10 +68,15 @@ class LearnerConfig(Section):
     keep_checkpoints: int = setting(3, "Newest checkpoints that stay on disk.", ge=2)
 
     def __post_init__(self) -> None:
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
+            raise InputError(
+                f"learner.device cannot be {self.device!r}"
+                + nearest(self.device, ["auto", "cpu", "cuda"])
+            )
         if self.warmup_steps and self.warmup_steps > self.replay_capacity:
             raise InputError(
-                f"warmup_steps ({self.warmup_steps}) is more than the replay holds "
-                f"(replay_capacity is {self.replay_capacity})"
+                f"learner.warmup_steps ({self.warmup_steps}) is more than the replay holds "
+                f"(learner.replay_capacity is {self.replay_capacity})"
             )
 
 
@@ -189,3 +195,7 @@ class Config(Section):
     @property
     def stage_envs(self) -> tuple[EnvConfig, ...]:
         return tuple(stage.env.apply(self.env) for stage in self.stages)
+
+    @property
+    def evaluation_envs(self) -> tuple[EnvConfig, ...]:
+        return tuple(map(self.evaluation.env.apply, self.stage_envs))

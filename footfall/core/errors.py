@@ -1,5 +1,6 @@
 """The two failures that are reported to users as a message, without a traceback."""
 
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,6 +11,13 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """The work could not go on, through no fault of the input."""
+
+
+def explain(error: Exception) -> str:
+    """A foreseen error's message, or any other's traceback."""
+    if isinstance(error, InputError | RunError | OSError):
+        return str(error)
+    return "".join(traceback.format_exception(error)).rstrip()
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

@@ -52,7 +52,7 @@ class Header:
     env: EnvConfig
     spaces: Spaces
     algorithm: AlgorithmConfig
-    origin: Origin = Origin()  # noqa: RUF009 (frozen)
+    origin: Origin = Origin()
     scores: Scores | None = None
     format: int = MODEL_FORMAT
 
@@ -65,7 +65,7 @@ class Model:
     weights: Arrays
 
     @classmethod
-    def of(cls, policy: Policy, env: EnvConfig, origin: Origin = Origin()) -> Model:  # noqa: B008
+    def of(cls, policy: Policy, env: EnvConfig, origin: Origin = Origin()) -> Model:
         weights = {name: value.cpu().numpy().copy() for name, value in policy.state_dict().items()}
         return cls(Header(env, policy.spaces, policy.config, origin), weights)
 
@@ -123,6 +123,14 @@ class Model:
         policy = Policy(self.header.spaces, self.header.algorithm)
         self.load_into(policy)
         return policy
+
+    def exact_policy(self) -> Policy:
+        """The policy as it is scored and handed to users.
+
+        It computes in float64, so that its float32 actions do not depend on the batch size or the
+        processor. In a chaotic simulator, one differing bit would give another return.
+        """
+        return self.policy().double().requires_grad_(False)
 
     def load_into(self, policy: Policy) -> None:
         import torch

@@ -1,7 +1,8 @@
 """What actors and the learner exchange."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,14 @@ class Transitions:
 
     def __len__(self) -> int:
         return len(self.episode)
+
+    def __getitem__(self, rows: NDArray[Any]) -> "Transitions":
+        return Transitions(*(array[rows] for array in vars(self).values()))
+
+    @classmethod
+    def join(cls, parts: Iterable["Transitions"]) -> "Transitions":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
 
 
 @dataclass(frozen=True)

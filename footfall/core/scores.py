@@ -9,7 +9,7 @@ RECORDS: tuple[Record, ...] = get_args(Record)
 
 @dataclass(frozen=True)
 class Episode:
-    seed: int | None  # none in training, where a simulator is seeded once
+    seed: int
     shaping_reward: float = 0.0
     env_reward: float = 0.0
     length: int = 0
@@ -32,6 +32,11 @@ class Scores:
     shaping_reward_without_falls: float | None
     env_reward_without_falls: float | None
     seeds: tuple[int, ...]
+
+    @property
+    def failure_rate(self) -> float:
+        """Falls and faults together: what a limit on the fall rate is held against."""
+        return (round((self.fall_rate or 0) * self.episodes) + self.faults) / self.episodes
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,12 @@ from typing import Any, ClassVar
 class Section:
     """A group of settings that refuses unknown keys and non-finite numbers."""
 
-    __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid", "allow_inf_nan": False}
+    __pydantic_config__: ClassVar[dict[str, Any]] = {
+        "extra": "forbid",
+        "allow_inf_nan": False,
+        "coerce_numbers_to_str": True,
+        "ser_json_inf_nan": "constants",  # an env's arguments may hold infinities
+    }
 
 
 def setting(default: Any, description: str, **bounds: float) -> Any:

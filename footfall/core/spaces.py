@@ -40,7 +40,7 @@ class Field:
 
 @dataclass(frozen=True)
 class Spaces:
-    """Networks see flat observations and act in [-1, 1]; this converts to and from the env's own."""
+    """Networks see flat observations and act in [-1, 1]; this converts from and to the env's."""
 
     fields: tuple[Field, ...]  # in the order in which they are flattened
     action_low: tuple[float, ...]
@@ -60,6 +60,27 @@ class Spaces:
     @property
     def action_size(self) -> int:
         return len(self.action_low)
+
+    @property
+    def transition_columns(self) -> list[int]:
+        """The floats in a row of the replay: observation, action, reward, next one, discount."""
+        return [self.observation_size, self.action_size, 1, self.observation_size, 1]
+
+    def difference(self, other: "Spaces") -> str | None:
+        """Why a policy for these spaces cannot act in the `other`, if it cannot."""
+        for field in sorted(set(self.fields) ^ set(other.fields), key=str):
+            ours, theirs = (
+                next((list(f.shape) for f in spaces.fields if f.path == field.path), "nothing")
+                for spaces in (self, other)
+            )
+            return f"{field.name} is {ours} in one and {theirs} in the other"
+        if self.action_shape != other.action_shape:
+            return (
+                f"actions are {[*self.action_shape]} in one, {[*other.action_shape]} in the other"
+            )
+        if not np.allclose(self._bounds, other._bounds):
+            return "their action bounds differ"
+        return None
 
     def flatten(self, observation: Any) -> Floats:
         """A copy of the env's own observation, [observation_size]."""

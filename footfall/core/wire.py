@@ -1,6 +1,8 @@
 """Records as bytes: JSON for notices, safetensors for chunks. Nothing is pickled."""
 
+import json
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -20,9 +22,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def to_json(record: object) -> bytes:
@@ -31,7 +31,7 @@ def to_json(record: object) -> bytes:
 
 def to_plain(record: object) -> Any:
     """A record as the dicts, lists and scalars of JSON."""
-    return _adapter(type(record)).dump_python(record, mode="json")
+    return json.loads(to_json(record))
 
 
 def from_json(kind: type[T], text: bytes | str) -> T:

@@ -1,0 +1,111 @@
+"""Streams transitions to the hub, as far as the learner's orders allow."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from footfall.actors.outbox import Outbox
+from footfall.actors.shift import SHIFT_SECONDS, Shift
+from footfall.actors.stepping import Stepper, random_actions, random_seeds
+from footfall.core.config import EnvConfig
+from footfall.core.exploration import Explorer
+from footfall.core.hub import Hub
+from footfall.core.model_file import Model
+from footfall.core.policy import Policy
+from footfall.core.records import Broadcast, Transitions
+from footfall.core.wire import WEIGHTS, Topic
+
+CHUNK_STEPS = 1024
+CHUNK_BYTES = 4 * 2**20
+
+
+class Collector:
+    def __init__(self, hub: Hub, envs: Sequence[EnvConfig], seed: int, index: int) -> None:
+        self._hub = hub
+        self._envs = envs
+        self._index = index
+        self._orders = Topic(hub, Broadcast)
+        self._outbox = Outbox(hub)
+        # The life is random, so no two actors, and no two lives of one, share their episodes.
+        self._rng = np.random.default_rng([seed, int(self._outbox.life, 16)])
+        self._stepper: Stepper | None = None
+        self._layout: tuple[str, int, int] | None = None
+        self._policy_version = -1
+        self._drained = False
+        self._policy: Policy  # these two come with the first weights
+        self._explorer: Explorer
+
+    @property
+    def has_stepped(self) -> bool:
+        return self._stepper is not None
+
+    def work(self, *, leaving: bool, retiring: bool) -> Shift:
+        """One shift. When `leaving` it takes no more steps; when `retiring`, begins no episode."""
+        shift = Shift()
+        seeds = iter(()) if retiring else random_seeds(self._rng)
+        deadline = time.monotonic() + SHIFT_SECONDS
+        while (now := time.monotonic()) < deadline:
+            if orders := self._orders.read():
+                self._outbox.acknowledge(orders)
+            retired = retiring and not (self._stepper and self._stepper.running)
+            stopped = leaving or retired or (orders is not None and orders.phase != "training")
+            shift.drained = stopped and self._outbox.empty
+            shift.spent = retired and shift.drained
+            was_drained, self._drained = self._drained, shift.drained
+            if shift.drained and not was_drained:
+                break
+            allowed = orders.allowance - self._outbox.unreceived_steps if orders else 0
+            if orders and not stopped and allowed > 0 and (stepper := self._follow(orders)):
+                self._make_chunk(stepper, orders, seeds, allowed, deadline, shift)
+                shift.stepping_seconds += time.monotonic() - now
+            else:
+                time.sleep(0.04 + 0.002 * (orders.actors if orders else 0))  # spares the hub
+                shift.waiting_seconds += time.monotonic() - now
+        shift.usual_seconds = self._stepper.usual_seconds if self._stepper else 0.0
+        return shift
+
+    def _follow(self, orders: Broadcast) -> Stepper | None:
+        """Simulators and weights as ordered; none while the hub lacks the weights."""
+        layout = (orders.run, orders.stage, orders.envs)
+        if layout == self._layout and orders.policy_version == self._policy_version:
+            return self._stepper
+        if (weights := self._hub.read(WEIGHTS)) is None:
+            return None
+        model = Model.decode(weights)
+        if layout == self._layout:
+            model.load_into(self._policy)
+        else:
+            if self._stepper:
+                self._stepper.close()
+            self._policy = model.policy()
+            seed = next(random_seeds(self._rng))
+            self._explorer = Explorer(self._policy, orders.envs, seed, self._index)
+            self._stepper = Stepper(self._envs[orders.stage], model.header.spaces, orders.envs)
+        self._layout, self._policy_version = layout, orders.policy_version
+        return self._stepper
+
+    def _make_chunk(
+        self,
+        stepper: Stepper,
+        orders: Broadcast,
+        seeds: Iterator[int],
+        allowed: int,
+        deadline: float,
+        shift: Shift,
+    ) -> None:
+        self._explorer.episodes = orders.episodes
+        warm_up = random_actions(stepper.spaces, self._rng)
+        decide = warm_up if orders.random_actions else self._explorer.decide
+        wanted = min(allowed, CHUNK_STEPS, CHUNK_BYTES // (8 * stepper.spaces.observation_size))
+        parts, steps = [], 0
+        while True:
+            transitions, ended = stepper.step(decide, seeds, self._explorer.begin_episode)
+            shift.episodes += ended
+            parts.append(transitions)
+            steps += len(transitions)
+            if steps >= wanted or not transitions or time.monotonic() >= deadline:
+                break
+        if steps:
+            self._outbox.send(Transitions.join(parts), orders)
+            shift.steps += steps

@@ -1,0 +1,191 @@
+"""The actors' role: keeps the ordered number of collecting workers alive, and reports on them."""
+
+import logging
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import ray
+
+from footfall.actors.shift import Shift
+from footfall.actors.watchdog import WatchedWorker, WorkerLostError
+from footfall.actors.worker import WorkerSetup
+from footfall.core.config import EnvConfig
+from footfall.core.errors import explain
+from footfall.core.hub import Hub
+from footfall.core.records import Broadcast
+from footfall.core.reports import ActorsReport, Process
+from footfall.core.scores import Episode
+from footfall.core.wire import Topic
+
+log = logging.getLogger(__name__)
+
+PLACEMENT_SECONDS = 10.0
+
+
+@dataclass
+class _Seat:
+    """One actor, through all its lives."""
+
+    index: int
+    worker: WatchedWorker | None = None
+    process: Process | None = None  # once the worker is up
+    since: float = 0.0  # when the worker was asked for
+    leaving: bool = False
+    drained: bool = True
+    losses: int = 0  # since it last ended an episode well
+
+
+class Fleet:
+    def __init__(
+        self, envs: tuple[EnvConfig, ...], seed: int, setup: WorkerSetup, hub: Hub
+    ) -> None:
+        self.report = ActorsReport()
+        self._envs = envs
+        self._seed = seed
+        self._setup = setup
+        self._hub = hub
+        self._seats: dict[threading.Thread, _Seat] = {}
+        self._lock = threading.Lock()
+        self._closing = threading.Event()
+        self._recent: deque[Episode] = deque(maxlen=20)
+        self._simulators = 1
+        self._faults_in_a_row = self._losses_in_a_row = 0
+
+    def run(self, stop: threading.Event) -> None:
+        orders, reports = Topic(self._hub, Broadcast), Topic(self._hub, ActorsReport)
+        wanted = 1  # the learner can give no orders until one has described the simulator
+        try:
+            while True:
+                if broadcast := orders.read():
+                    wanted = 0 if broadcast.phase == "finished" else broadcast.actors
+                    self._simulators = broadcast.actors * broadcast.envs
+                self._resize(wanted)
+                self._take_stock(wanted, broadcast)
+                reports.post(self.report)
+                if self.report.failure or stop.wait(0.1):
+                    return
+        except Exception as error:  # the learner must hear of it, or it would wait for ever
+            self.report = replace(self.report, failure=explain(error))
+            reports.post(self.report)
+        finally:
+            self._closing.set()
+            for thread, seat in self._seats.items():
+                while thread.is_alive():
+                    if worker := seat.worker:
+                        worker.kill()
+                    thread.join(0.1)
+
+    def _resize(self, wanted: int) -> None:
+        self._seats = {thread: seat for thread, seat in self._seats.items() if thread.is_alive()}
+        staying = [seat for seat in self._seats.values() if not seat.leaving]
+        staying.sort(key=lambda seat: seat.process is None)
+        for seat in staying[wanted:]:
+            seat.leaving = True
+            if seat.process is None and (worker := seat.worker):
+                worker.kill()  # it may never be placed
+        taken = {seat.index for seat in staying}
+        free = (index for index in range(wanted) if index not in taken)
+        for _ in range(wanted - len(staying)):
+            seat = _Seat(next(free))
+            thread = threading.Thread(target=self._keep_filled, args=(seat,), daemon=True)
+            self._seats[thread] = seat
+            thread.start()
+
+    def _take_stock(self, wanted: int, orders: Broadcast | None) -> None:
+        seats = self._seats.values()
+        long_ago = time.monotonic() - PLACEMENT_SECONDS
+        unplaced = sum(bool(s.worker and not s.process and s.since < long_ago) for s in seats)
+        if unplaced and ray.available_resources().get("CPU", 0) >= self._setup.cpus:
+            unplaced = 0  # they are only slow to start
+        if unplaced > self.report.unplaced:
+            log.warning(
+                "%d of %d actors cannot be placed: the Ray cluster has no CPU free",
+                unplaced,
+                wanted,
+            )
+        with self._lock:
+            self.report = replace(
+                self.report,
+                actors=tuple(process for seat in seats if (process := seat.process)),
+                wanted=wanted,
+                unplaced=unplaced,
+                drained=bool(orders and orders.phase != "training")
+                and all(seat.drained for seat in seats),
+            )
+
+    def _keep_filled(self, seat: _Seat) -> None:
+        while not seat.leaving and not self._closing.is_set():
+            seat.since = time.monotonic()
+            seat.worker = worker = WatchedWorker(self._setup)
+            try:
+                self._live(seat, worker)
+                worker.kill()
+            except WorkerLostError as loss:
+                if not seat.leaving and not self._closing.is_set():
+                    self._count_loss(seat, loss)
+            seat.worker, seat.process, seat.drained = None, None, True
+            if seat.losses:
+                self._closing.wait(min(0.25 * 2 ** (seat.losses - 1), 5))
+
+    def _live(self, seat: _Seat, worker: WatchedWorker) -> None:
+        seat.process = worker.wait_until_up()
+        task = worker.set_up("describe", self._envs)
+        if self.report.task is None:
+            task = replace(task, step_seconds=worker.work("time_steps", task))
+            with self._lock:
+                self.report = replace(self.report, task=task)
+        elif task.sources != self.report.task.sources:
+            raise WorkerLostError("the env's files have changed since the run began")
+        worker.set_up("enlist", self._hub, self._envs, self._seed, seat.index)
+        seat.drained = False
+        while True:
+            leaving = seat.leaving
+            shift = worker.work("collect", leaving)
+            self._count(seat, shift)
+            seat.drained = shift.drained
+            if shift.spent:
+                log.info("actor %d is over workers.memory_limit_mb: replacing it", seat.index)
+            if shift.spent or (leaving and shift.drained):
+                return
+
+    def _count(self, seat: _Seat, shift: Shift) -> None:
+        with self._lock:
+            report, failure = self.report, self.report.failure
+            faults = [episode.fault for episode in shift.episodes if episode.fault]
+            if faults and not report.faults:
+                log.warning("an episode was cut short: %s", faults[0].partition("\n")[0])
+            for episode in shift.episodes:
+                if episode.fault is None:
+                    self._recent.append(episode)
+                    seat.losses = self._faults_in_a_row = self._losses_in_a_row = 0
+                    continue
+                self._faults_in_a_row += 1
+                # Faults end episodes early, so many can come before the first good one ends.
+                if self._faults_in_a_row > 20 + 4 * self._simulators:
+                    failure = f"every episode is cut short. {episode.fault}"
+            recent = self._recent
+            self.report = replace(
+                report,
+                steps=report.steps + shift.steps,
+                episodes=report.episodes + len(shift.episodes),
+                faults=report.faults + len(faults),
+                restarts=report.restarts + shift.spent,
+                stepping_seconds=report.stepping_seconds + shift.stepping_seconds,
+                waiting_seconds=report.waiting_seconds + shift.waiting_seconds,
+                shaping_reward=fmean(each.shaping_reward for each in recent) if recent else None,
+                env_reward=fmean(each.env_reward for each in recent) if recent else None,
+                failure=failure,
+            )
+
+    def _count_loss(self, seat: _Seat, loss: WorkerLostError) -> None:
+        log.warning("replacing actor %d: %s", seat.index, str(loss).partition("\n")[0])
+        with self._lock:
+            seat.losses += 1
+            self._losses_in_a_row += 1
+            failure = self.report.failure
+            if self._losses_in_a_row > 4 + 3 * self.report.wanted:
+                failure = f"no actor lives to end an episode of {self._envs[0].id}: {loss}"
+            self.report = replace(self.report, restarts=self.report.restarts + 1, failure=failure)

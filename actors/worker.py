@@ -1,0 +1,118 @@
+"""The one worker class: what runs in each process that steps simulators."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import gymnasium as gym
+import numpy as np
+import psutil
+
+from footfall.actors.shift import SHIFT_SECONDS, Shift
+from footfall.actors.stepping import Stepper, random_actions, random_seeds
+from footfall.core.config import EnvConfig, WorkerConfig
+from footfall.core.hub import Hub
+from footfall.core.machine import this_process
+from footfall.core.model_file import Model
+from footfall.core.reports import Process, Task
+from footfall.sims.task import describe
+
+if TYPE_CHECKING:
+    from footfall.actors.collector import Collector
+
+JOB_WIDTH = 16  # episodes that one worker runs side by side
+
+
+@dataclass(frozen=True)
+class WorkerSetup:
+    limits: WorkerConfig
+    cpus: float  # reserved on the cluster
+    specs: tuple[gym.envs.registration.EnvSpec, ...] = ()  # registered by the user's own program
+
+
+@dataclass(frozen=True)
+class Jobs:
+    """One episode for each seed, with the model's deterministic actions."""
+
+    model: bytes
+    env: EnvConfig
+    seeds: tuple[int, ...]
+
+
+class Worker:
+    def __init__(self, setup: WorkerSetup) -> None:
+        # Imported here so that the processes which only start workers do not pay for torch.
+        import torch
+
+        torch.set_num_threads(1)
+        torch.set_grad_enabled(False)
+        for spec in setup.specs:
+            gym.registry.setdefault(spec.id, spec)
+        self._memory_limit = setup.limits.memory_limit_mb * 2**20
+        self._collector: Collector | None = None
+        self._stepper: Stepper | None = None
+        self._seeds: Iterator[int] = iter(())
+        self._unfinished = 0
+
+    def process(self) -> Process:
+        return this_process()
+
+    def describe(self, envs: Sequence[EnvConfig]) -> Task:
+        return describe(envs)
+
+    def time_steps(self, task: Task) -> float:
+        """The median seconds of a few random steps."""
+        stepper, rng = Stepper(task.envs[0], task.spaces, 1), np.random.default_rng(0)
+        times: list[float] = []
+        while len(times) < 3 or (len(times) < 20 and sum(times) < 0.5):
+            started = time.perf_counter()
+            stepper.step(random_actions(task.spaces, rng), random_seeds(rng))
+            times.append(time.perf_counter() - started)
+        stepper.close()
+        return statistics.median(times)
+
+    def enlist(self, hub: Hub, envs: Sequence[EnvConfig], seed: int, index: int) -> None:
+        from footfall.actors.collector import Collector
+
+        self._collector = Collector(hub, envs, seed, index)
+
+    def collect(self, leaving: bool) -> Shift:
+        assert self._collector is not None
+        retiring = self._collector.has_stepped and self._over_memory_limit()
+        return self._collector.work(leaving=leaving, retiring=retiring)
+
+    def run(self, jobs: Jobs | None) -> Shift:
+        """One shift on the last jobs given. New ones replace any that are unfinished."""
+        if jobs is not None:
+            self._accept(jobs)
+        assert self._stepper is not None
+        shift, started = Shift(), time.monotonic()
+        while self._unfinished and shift.stepping_seconds < SHIFT_SECONDS:
+            transitions, ended = self._stepper.step(self._policy.decide, self._seeds)
+            shift.episodes += ended
+            shift.steps += len(transitions)
+            self._unfinished -= len(ended)
+            shift.stepping_seconds = time.monotonic() - started
+        shift.usual_seconds = self._stepper.usual_seconds
+        shift.spent = not self._unfinished and self._over_memory_limit()
+        return shift
+
+    def _accept(self, jobs: Jobs) -> None:
+        self._policy = Model.decode(jobs.model).exact_policy()
+        wanted = (jobs.env, self._policy.spaces)
+        if (
+            not self._stepper
+            or self._unfinished
+            or (self._stepper.env, self._stepper.spaces) != wanted
+        ):
+            if self._stepper:
+                self._stepper.close()
+            self._stepper = Stepper(*wanted, JOB_WIDTH)
+        self._seeds, self._unfinished = iter(jobs.seeds), len(jobs.seeds)
+
+    def _over_memory_limit(self) -> bool:
+        return psutil.Process().memory_info().rss > self._memory_limit

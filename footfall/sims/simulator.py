@@ -1,0 +1,115 @@
+"""One env, with the rules for an episode's rewards, falls, successes and faults."""
+
+import math
+import sys
+import traceback
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from footfall.core.config import EnvConfig
+from footfall.core.scores import Episode
+from footfall.core.spaces import Floats, Spaces
+from footfall.sims.factory import Env, make
+
+MAX_REWARD = 1e30  # sums of these still fit in float32
+
+_mujoco_warnings: list[str] = []
+
+
+class BadOutputError(Exception):
+    """The simulator returned, but what it gave cannot be learned from."""
+
+
+class Simulator:
+    """`reset` and `step` raise on a fault; `abandon` then ends the episode."""
+
+    def __init__(self, config: EnvConfig, spaces: Spaces) -> None:
+        self._config = config
+        self._spaces = spaces
+        self.env: Env | None = None
+        self.running = False
+
+    def build(self) -> Env:
+        if self.env is None:
+            self.env = make(self._config)
+            # Gymnasium's locomotion tasks terminate only when unhealthy.
+            self._termination_is_fall = self._config.termination_is_fall or bool(
+                getattr(self.env.unwrapped, "_terminate_when_unhealthy", False)
+            )
+            if mujoco := sys.modules.get("mujoco"):
+                # It resets itself when it goes unstable, and this warning is the only sign.
+                mujoco.set_mju_user_warning(_mujoco_warnings.append)
+        return self.env
+
+    def reset(self, seed: int) -> Floats:
+        self._seed, self._length = seed, 0
+        self._shaping_reward = self._env_reward = 0.0
+        self._fell: bool | None = None
+        self._success: bool | None = None
+        observation, _ = self.build().reset(seed=seed)
+        self._fell = False if self._termination_is_fall else None
+        self.running = True
+        return self._checked(observation)
+
+    def step(self, action: NDArray[Any]) -> tuple[Floats, float, bool]:
+        """The next observation, the reward to train on, and whether the episode terminated."""
+        observation, reward, terminated, truncated, info = self.build().step(action)
+        flat = self._checked(observation)
+        env_reward = float(reward)
+        shaping_reward = float(info.get("shaping_reward", env_reward))
+        if not abs(env_reward) + abs(shaping_reward) < MAX_REWARD:
+            raise BadOutputError(f"its reward is {env_reward} (shaping reward: {shaping_reward})")
+        self._length += 1
+        self._env_reward += env_reward
+        self._shaping_reward += shaping_reward
+        if "fell" in info:
+            self._fell = self._fell or bool(info["fell"])
+        elif terminated and self._termination_is_fall:
+            self._fell = True
+        if (success := info.get("success", info.get("is_success"))) is not None:
+            self._success = self._success or bool(success)
+        self.running = not (terminated or truncated)
+        return flat, shaping_reward, bool(terminated)
+
+    def episode(self, fault: str | None = None) -> Episode:
+        return Episode(
+            self._seed,
+            self._shaping_reward,
+            self._env_reward,
+            self._length,
+            self._fell,
+            self._success,
+            fault,
+        )
+
+    def abandon(self, error: Exception) -> Episode:
+        """End the episode as a fault. The env may be broken, so the next episode gets a new one."""
+        self.close()
+        _mujoco_warnings.clear()
+        if isinstance(error, BadOutputError):
+            return self.episode(f"{self._config.id}: {error}")
+        trace = "".join(traceback.format_exception(error)).rstrip()
+        return self.episode(f"{self._config.id} raised {error!r}\n{trace}")
+
+    def close(self) -> None:
+        env, self.env, self.running = self.env, None, False
+        try:
+            if env is not None:
+                env.close()  # type: ignore[no-untyped-call]
+        except Exception:
+            traceback.print_exc()
+
+    def _checked(self, observation: Any) -> Floats:
+        while _mujoco_warnings:
+            if "unstable" in (warning := _mujoco_warnings.pop()):
+                raise BadOutputError(f"MuJoCo warned: {warning}")
+        flat = self._spaces.flatten(observation)
+        if not math.isfinite(flat.dot(flat)):  # the quickest test; it also refuses sizes over 1e19
+            field = max(
+                self._spaces.fields,
+                key=lambda f: np.nan_to_num(np.abs(f.read(observation) * 1.0).max(), nan=np.inf),
+            )
+            raise BadOutputError(f"{field.name} is not finite")
+        return flat

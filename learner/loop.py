@@ -1,0 +1,268 @@
+"""The learner's role: take transitions in, update, publish, checkpoint, and end the run."""
+
+import logging
+import shutil
+import time
+from collections.abc import Callable
+from math import ceil
+
+from footfall.core.config import Goal
+from footfall.core.errors import RunError
+from footfall.core.hub import NOTICE_SECONDS, Hub
+from footfall.core.records import Broadcast, Phase
+from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, StopReason
+from footfall.core.scores import ZooEntry
+from footfall.core.timer import Timer
+from footfall.core.wire import WEIGHTS, Topic
+from footfall.learner.device import tuned_for_updates
+from footfall.learner.requests import Requests
+from footfall.learner.training import Training
+
+log = logging.getLogger(__name__)
+
+ROUND_SECONDS = 0.1  # of updates, between two visits to the hub
+DRAIN_SECONDS = 5.0
+HURRIED_SECONDS = 8.0  # for the last evaluation, after a signal
+CUT_SECONDS = 10.0  # for the evaluator to enter what it has, once its time is up
+
+
+class Learner:
+    def __init__(self, training: Training, hub: Hub, requests: Requests, address: str) -> None:
+        self.training = training
+        self.actors_report: ActorsReport | None = None
+        self.evaluator_report: EvaluatorReport | None = None
+        self._hub = hub
+        self._requests = requests
+        self._address = address
+        self._phase: Phase = "training"
+        self._began = time.monotonic()
+        self._at_start = (training.steps, training.seconds)
+        self._last_chunk = self._began
+        self._updating_seconds = self._waiting_seconds = 0.0
+        self._losses: dict[str, float] = {}
+        self._episodes_seen = 0
+        self._policy_version = -1
+        self._listen_timer, self._broadcast_timer = Timer(0.25), Timer(ROUND_SECONDS / 2)
+        self._weights_timer, self._repeat_timer = Timer(0), Timer(NOTICE_SECONDS / 3)
+        self._sync_timer = Timer(0.5)
+        self._checkpoint_timer = Timer(training.config.learner.checkpoint_seconds or 0)
+        self._checkpoint_timer.restart()
+
+    def train(self) -> StopReason:
+        """Train until there is a reason to stop, and save."""
+        with tuned_for_updates(self.training.config.learner.threads):
+            reason = self._learn()
+        self.training.save()  # at once, for a signal may be ending Ray and this process too
+        self._wait_in("draining", DRAIN_SECONDS, self._drained)
+        self.training.save(must_be_scored=True)
+        return reason
+
+    def _learn(self) -> StopReason:
+        training = self.training
+        while (reason := self._reason_to_stop()) is None:
+            self._exchange(wait=not training.updates_owed)
+            if training.updates_owed:
+                started = time.monotonic()
+                training.update(ROUND_SECONDS)
+                self._losses = training.losses()
+                self._updating_seconds += time.monotonic() - started
+            training.seconds = self._at_start[1] + time.monotonic() - self._began
+            if self._stage_is_over() and not training.curriculum.in_last_stage:
+                training.save(must_be_scored=True)
+                training.advance()
+                self._announce_stage()
+            elif training.has_unsaved_updates and self._checkpoint_timer.due():
+                training.save()
+            if failure := self._failure():
+                training.save()
+                raise RunError(failure)
+        return reason
+
+    def wait_for_scores(self) -> None:
+        """Give the evaluator a bounded time for the checkpoints that it may not skip."""
+        began = time.monotonic()
+
+        def scored() -> bool:
+            return not self.training.unscored or bool(self._failure())
+
+        def hurried() -> bool:
+            return self._requests.signals > 0 and time.monotonic() - began > HURRIED_SECONDS
+
+        seconds = (self.training.config.evaluation.final_seconds or 0) * len(self.training.unscored)
+        self._wait_in("scoring", seconds, lambda: scored() or hurried())
+        if not scored():
+            log.warning("the last checkpoint enters the zoo with the episodes that have ended")
+        self._wait_in("finished", CUT_SECONDS, scored)
+        if self.evaluator_report and self.evaluator_report.failure:
+            raise RunError(self.evaluator_report.failure)
+
+    def linger(self) -> None:
+        """Keep telling the other roles that the run is over, until a signal."""
+        self._wait_in("finished", float("inf"), lambda: self._requests.signals > 0)
+
+    def report(self) -> LearnerReport:
+        training, latest = self.training, self._latest
+        disk = shutil.disk_usage(training.checkpoints.folder)
+        newest_seconds = training.newest.seconds if training.newest else 0.0
+        return LearnerReport(
+            steps=training.steps,
+            updates=training.updates,
+            seconds=training.seconds,
+            stage=training.curriculum.stage,
+            replay_size=len(training.replay),
+            replay_capacity=training.replay.capacity,
+            updates_per_step=training.limiter.ratio,
+            policy_lag=training.policy_lag,
+            losses=tuple(self._losses.items()),
+            updating_seconds=self._updating_seconds,
+            waiting_seconds=self._waiting_seconds,
+            duplicate_chunks=training.intake.duplicates,
+            malformed_chunks=training.intake.malformed,
+            backlog_seconds=max(0.0, newest_seconds - (latest.seconds if latest else 0.0)),
+            disk_free_bytes=disk.free,
+            disk_total_bytes=disk.total,
+            seconds_left=self._seconds_left(),
+            activity=self._activity(),
+        )
+
+    # One visit to the hub
+
+    def _exchange(self, *, wait: bool) -> None:
+        started = time.monotonic()
+        messages = self._hub.take(ROUND_SECONDS if wait else 0)
+        if wait:
+            self._waiting_seconds += time.monotonic() - started
+        if messages or not wait:
+            self._last_chunk = time.monotonic()
+        self.training.take_in(messages)
+        if self._sync_timer.due() or self._phase != "training":
+            self.training.intake.start_sync()
+        if self._listen_timer.due():
+            self._listen()
+        if self._broadcast_timer.due():
+            self._publish_weights()
+            self._broadcast()
+
+    def _listen(self) -> None:
+        training = self.training
+        self.actors_report = actors = Topic(self._hub, ActorsReport).read()
+        self.evaluator_report = Topic(self._hub, EvaluatorReport).read()
+        if actors:
+            training.episodes += max(0, actors.episodes - self._episodes_seen)
+            self._episodes_seen = actors.episodes
+        if latest := self._latest:
+            training.unscored = tuple(id for id in training.unscored if int(id) > int(latest.id))
+            training.last_number = max(training.last_number, int(latest.id))
+
+    def _publish_weights(self) -> None:
+        changed = self.training.updates != self._policy_version
+        if (changed and self._weights_timer.due()) or self._repeat_timer.due():
+            started = time.monotonic()
+            self._hub.post(WEIGHTS, self.training.model().encode())
+            self._policy_version = self.training.updates
+            self._repeat_timer.restart()
+            self._weights_timer.seconds = 100 * (time.monotonic() - started)  # 1% of the time
+
+    def _broadcast(self) -> None:
+        training, actors = self.training, self._requests.actors
+        envs = training.config.actors.envs or 1
+        room = training.limiter.room(len(training.replay), actors * envs)
+        for last_step in (training.config.stop.steps, training.curriculum.last_step):
+            if last_step is not None:
+                room = min(room, max(0, last_step - training.steps))
+        working = len(self.actors_report.actors) if self.actors_report else actors
+        newest = training.newest
+        trained = [newest.checkpoint] if newest and newest.updates else []
+        received, stored = training.intake.watermarks()
+        broadcast = Broadcast(
+            run=training.run,
+            phase=self._phase,
+            stage=training.curriculum.stage,
+            actors=actors,
+            envs=envs,
+            policy_version=self._policy_version,
+            random_actions=not (training.updates or training.warm_started),
+            episodes=training.episodes,
+            allowance=ceil(room / max(1, working)),
+            received=received,
+            stored=stored,
+            checkpoints=tuple(dict.fromkeys([*training.unscored, *trained])),
+            address=self._address,
+        )
+        Topic(self._hub, Broadcast).post(broadcast)
+
+    def _wait_in(self, phase: Phase, seconds: float, done: Callable[[], bool]) -> None:
+        self._phase = phase
+        self._broadcast()
+        deadline = time.monotonic() + seconds
+        while not done() and time.monotonic() < deadline and self._requests.signals < 2:
+            if phase == "draining":
+                self._exchange(wait=True)
+            else:  # what comes now would be in no checkpoint; the actors keep it
+                time.sleep(ROUND_SECONDS)
+                self._listen()
+                self._broadcast()
+
+    # What the reports and the settings mean
+
+    @property
+    def _latest(self) -> ZooEntry | None:
+        return self.evaluator_report.latest if self.evaluator_report else None
+
+    def _drained(self) -> bool:
+        return self.actors_report is None or self.actors_report.drained
+
+    def _failure(self) -> str | None:
+        reports = (self.actors_report, self.evaluator_report)
+        return next((report.failure for report in reports if report and report.failure), None)
+
+    def _reached(self, last_step: int | None) -> bool:
+        training = self.training
+        return last_step is not None and training.steps >= last_step and not training.updates_owed
+
+    def _stage_is_over(self) -> bool:
+        curriculum = self.training.curriculum
+        return curriculum.passed(self._latest) or self._reached(curriculum.last_step)
+
+    def _reason_to_stop(self) -> StopReason | None:
+        stop, curriculum = self.training.config.stop, self.training.curriculum
+        if self._requests.stop or self._requests.signals:
+            return "stop"
+        if curriculum.in_last_stage:
+            if curriculum.passed(self._latest, Goal(env_reward=stop.env_reward)):
+                return "return"
+            if self._stage_is_over():
+                return "curriculum"
+        if self._reached(stop.steps):
+            return "steps"
+        if stop.minutes and time.monotonic() - self._began >= 60 * stop.minutes:
+            return "minutes"
+        return None
+
+    def _announce_stage(self) -> None:
+        curriculum = self.training.curriculum
+        name = curriculum.stages[curriculum.stage].name
+        log.info(
+            "stage %d%s begins at step %d",
+            curriculum.stage,
+            name and f" ({name})",
+            curriculum.began,
+        )
+
+    def _seconds_left(self) -> float | None:
+        stop, elapsed = self.training.config.stop, time.monotonic() - self._began
+        estimates = [60 * stop.minutes - elapsed] if stop.minutes else []
+        if stop.steps and (taken := self.training.steps - self._at_start[0]):
+            estimates.append((stop.steps - self.training.steps) * elapsed / taken)
+        return max(0.0, min(estimates)) if estimates and self._phase == "training" else None
+
+    def _activity(self) -> str:
+        if self._phase != "training":
+            words = {"draining": "saving", "scoring": "scoring the last checkpoint"}
+            return words.get(self._phase, self._phase)
+        if (silence := time.monotonic() - self._last_chunk) > 10:
+            up = len(self.actors_report.actors) if self.actors_report else 0
+            return f"waiting {silence:.0f} s for transitions, with {up} actors up"
+        return (
+            "warming up" if len(self.training.replay) < self.training.limiter.warmup else "training"
+        )

@@ -1,0 +1,220 @@
+"""Everything that a resumed run gets back, and the ways in which it changes."""
+
+import logging
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from footfall.core.config import Config
+from footfall.core.curriculum import Curriculum
+from footfall.core.errors import RunError
+from footfall.core.model_file import Model, Origin
+from footfall.core.records import Chunk
+from footfall.core.spaces import Spaces
+from footfall.learner import algorithms, warm_start
+from footfall.learner.algorithms.batch import Batch
+from footfall.learner.checkpoints import Checkpoint, Checkpoints, Counters
+from footfall.learner.device import choose_device
+from footfall.learner.intake import Intake
+from footfall.learner.journal import Journal
+from footfall.learner.limiter import Limiter
+from footfall.learner.replay import Replay
+
+log = logging.getLogger(__name__)
+
+SAMPLE_BYTES = 2**20  # batches are drawn together, as many as stay in the processor's cache
+
+
+class Training:
+    def __init__(self, config: Config, run: str, spaces: Spaces, run_dir: Path) -> None:
+        learner, recipe = config.learner, config.algorithm
+        assert learner.updates_per_step
+        assert learner.warmup_steps
+        self.config = config
+        self.run = run
+        self.spaces = spaces
+        self.device = choose_device(learner, spaces)
+        self.algorithm = algorithms.build(recipe, spaces, self.device, config.seed)
+        self.replay = Replay(
+            learner.replay_capacity, spaces, recipe.n_step, recipe.discount, self.device
+        )
+        self.limiter = Limiter(learner.updates_per_step, learner.warmup_steps)
+        self.curriculum = Curriculum(config.stages)
+        self.checkpoints = Checkpoints(run_dir)
+        self._journal = Journal(run_dir, segment_rows=learner.replay_capacity // 8)
+        self.intake = Intake(run, spaces, self._journal)
+        self.updates = self.episodes = self.policy_lag = self._inherited = 0
+        self.seconds = 0.0
+        self.unscored: tuple[str, ...] = ()
+        self.newest: Origin | None = None  # the last checkpoint
+        self.last_number = max(map(int, self.checkpoints.ids()), default=-1)
+
+        if checkpoint := self.checkpoints.newest_whole():
+            self._restore(checkpoint)
+        else:
+            self._begin()
+        self._teacher = None
+        if config.start.teacher and self.updates < config.start.warmup_updates:
+            self._teacher = warm_start.read_model(config.start.teacher, spaces).policy()
+        seed = np.random.SeedSequence([config.seed, self.updates]).generate_state(1)[0]
+        self._generator = torch.Generator(self.device).manual_seed(int(seed))
+
+    @property
+    def steps(self) -> int:
+        return self._journal.position - self._inherited
+
+    @property
+    def warm_started(self) -> bool:
+        return bool(self.config.start.model or self.config.start.teacher)
+
+    @property
+    def updates_owed(self) -> int:
+        return self.limiter.updates(len(self.replay))
+
+    @property
+    def has_unsaved_updates(self) -> bool:
+        return self.newest is None or self.newest.updates != self.updates
+
+    def take_in(self, messages: Iterable[bytes]) -> None:
+        for chunk in self.intake.accept(messages, self.curriculum.stage):
+            self.policy_lag = max(0, self.updates - chunk.label.policy_version)
+            self._add(chunk, new=True)
+
+    def update(self, seconds: float) -> None:
+        """Make the updates that are owed, for about `seconds`."""
+        deadline = time.monotonic() + seconds
+        size, normalise = self.config.algorithm.batch_size, self.algorithm.policy.normalise
+        together = max(1, SAMPLE_BYTES // (4 * size * sum(self.spaces.transition_columns)))
+        warmup = self.config.start.warmup_updates if self.warm_started else 0
+        while count := min(self.updates_owed, together, 32):
+            raw = self.replay.sample(count, size, self._generator)
+            drawn = replace(
+                raw,
+                observation=normalise(raw.observation),
+                next_observation=normalise(raw.next_observation),
+            )
+            for index, fields in enumerate(zip(*vars(drawn).values(), strict=True)):
+                batch = Batch(*fields)
+                self.algorithm.update(batch, train_actor=self.updates >= warmup)
+                if self._teacher and self.updates < warmup:
+                    actions = self._teacher.decide(raw.observation[index].cpu().numpy())
+                    self.algorithm.imitate(batch, torch.from_numpy(actions).to(self.device))
+                self.updates += 1
+                self.limiter.owed -= 1
+                if time.monotonic() >= deadline:
+                    return
+
+    def losses(self) -> dict[str, float]:
+        losses = self.algorithm.losses()
+        self._require(all(map(math.isfinite, losses.values())))
+        return losses
+
+    def model(self, checkpoint: str = "") -> Model:
+        stage, start = self.curriculum.stage, self.config.start
+        sources = {"model": start.model, "replay": start.replay, "teacher": start.teacher}
+        note = "; ".join(f"{kind} {Path(path).name}" for kind, path in sources.items() if path)
+        origin = Origin(self.run, checkpoint, stage, self.steps, self.updates, self.seconds, note)
+        model = Model.of(self.algorithm.policy, self.config.stage_envs[stage], origin)
+        self._require(all(np.isfinite(array).all() for array in model.weights.values()))
+        return model
+
+    def save(self, *, must_be_scored: bool = False) -> None:
+        """Write a checkpoint, unless the last one holds the same."""
+        now, last = (self.curriculum.stage, self.steps, self.updates), self.newest
+        if last is None or (last.stage, last.steps, last.updates) != now:
+            id = f"{self.last_number + 1:06d}"
+            self.unscored += (id,) * must_be_scored
+            self._write(id)
+        elif must_be_scored and last.checkpoint not in self.unscored:
+            self.unscored += (last.checkpoint,)
+
+    def advance(self) -> None:
+        """The next stage keeps the weights. Its reward may differ, so the replay starts empty."""
+        self.curriculum.advance(self.steps)
+        self.replay.clear()
+        self.limiter.owed = 0
+        self.save()
+
+    def _add(self, chunk: Chunk, *, new: bool) -> None:
+        """`new` chunks are those that the statistics and the limiter have not yet counted."""
+        if new:
+            if chunk.label.run == self.run:
+                self.limiter.earn(len(chunk.transitions), len(self.replay))
+            observations = torch.from_numpy(chunk.transitions.observation)
+            self.algorithm.policy.observe(observations.to(self.device))
+        self.replay.add(chunk.label.life, chunk.label.sequence, chunk.transitions)
+
+    def _write(self, id: str) -> None:
+        tensors = {name: value.cpu().numpy() for name, value in self.algorithm.state_dict().items()}
+        self._require(all(np.isfinite(array).all() for array in tensors.values()))
+        counters = Counters(
+            position=self._journal.position,
+            inherited=self._inherited,
+            updates=self.updates,
+            owed=self.limiter.owed,
+            seconds=self.seconds,
+            episodes=self.episodes,
+            stage=self.curriculum.stage,
+            stage_began=self.curriculum.began,
+            received=self.intake.received,
+            unscored=self.unscored,
+        )
+        model = self.model(id)
+        self.intake.sync()  # a checkpoint never counts transitions that are not on disk
+        self.checkpoints.write(Checkpoint(id, model, tensors, counters))
+        self.newest, self.last_number = model.header.origin, int(id)
+        self.checkpoints.prune(self.config.learner.keep_checkpoints, spare=self.unscored)
+        self._journal.drop_before(self._journal.position - len(self.replay))
+
+    def _begin(self) -> None:
+        start = self.config.start
+        if start.model:
+            self.algorithm.start_from(warm_start.read_model(start.model, self.spaces).policy())
+        if self.checkpoints.ids():
+            log.warning("no checkpoint is whole: the networks start anew, on the stored replay")
+        elif start.replay:
+            warm_start.copy_replay(Path(start.replay), self._journal, self.spaces)
+        self._reload(Counters())
+        self.save(must_be_scored=bool(start.model))
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        counters = checkpoint.counters
+        self.algorithm.load_state_dict(
+            {name: torch.tensor(array) for name, array in checkpoint.tensors.items()}
+        )
+        self.updates, self.seconds = counters.updates, counters.seconds
+        self.episodes, self._inherited = counters.episodes, counters.inherited
+        self.limiter.owed = counters.owed
+        self.curriculum.stage, self.curriculum.began = counters.stage, counters.stage_began
+        self.unscored = tuple(id for id in counters.unscored if id in self.checkpoints.ids())
+        self.newest = checkpoint.model.header.origin
+        self._reload(counters)
+        if int(checkpoint.id) < self.last_number:
+            self.newest = None  # a later, damaged one may have been scored: its number is spent
+        log.info("resumed at %s steps and %s updates", f"{self.steps:,}", f"{self.updates:,}")
+
+    def _reload(self, counters: Counters) -> None:
+        """Fill the replay from the journal, which may reach past the checkpoint."""
+        received = self.intake.received = dict(counters.received)
+        end = counters.position
+        for position, chunk in self._journal.read(self.spaces):
+            label, new = chunk.label, position >= counters.position
+            end = max(end, position + len(chunk.transitions))
+            received[label.life] = max(received.get(label.life, 0), label.sequence + 1)
+            if new and label.run != self.run:
+                self._inherited += len(chunk.transitions)
+            if label.stage == self.curriculum.stage:
+                self._add(chunk, new=new)
+        self._journal.position = end
+
+    def _require(self, finite: bool) -> None:
+        if not finite:
+            raise RunError(
+                f"the learner diverged after {self.updates:,} updates: its numbers are no longer "
+                "finite. Its checkpoints and the zoo are whole; resume with lower learning rates"
+            )

@@ -1,0 +1,42 @@
+"""The command's entry point, and its exit statuses."""
+
+import sys
+
+import typer
+
+from footfall.core.errors import InputError, RunError
+from footfall.services.cli import control, node, training, zoo
+
+app = typer.Typer(
+    help="Distributed actor-learner training for simulated bodies.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    training.train,
+    control.status,
+    control.scale,
+    control.stop,
+    training.evaluate,
+    training.serve,
+    node.node,
+):
+    app.command()(command)
+
+zoo_app = typer.Typer(help="List and fetch a run's best models.", rich_markup_mode=None)
+zoo_app.command("list")(zoo.list_entries)
+zoo_app.command("fetch")(zoo.fetch)
+app.add_typer(zoo_app, name="zoo")
+
+
+def main() -> int:
+    """0: done. 2: the input is wrong. 1: anything else."""
+    try:
+        return 1 if app(sys.argv[1:] or ["--help"], "footfall", standalone_mode=False) else 0
+    except (InputError, RunError) as error:
+        message, status = str(error), 2 if isinstance(error, InputError) else 1
+    except typer.TyperException as error:
+        message, status = " ".join(error.format_message().split()), 2
+    print(f"footfall: {message}", file=sys.stderr)
+    return status

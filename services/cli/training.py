@@ -1,0 +1,88 @@
+"""`train`, `serve` and `evaluate`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from footfall.services.cli.common import Env, Json, Set, answer, given, stdout_kept_clean
+
+
+class Role(StrEnum):
+    learner = "learner"
+    actors = "actors"
+    evaluator = "evaluator"
+
+
+def train(
+    config: Annotated[str | None, Argument(metavar="[PRESET|FILE.yaml]")] = None,
+    env: Env = None,
+    algo: Annotated[str | None, Option(metavar="sac|td3|ddpg", help="Default: sac.")] = None,
+    actors: Annotated[int | None, Option(help="Actor processes. Default: what fits.")] = None,
+    seed: Annotated[int | None, Option(help="Default: 0.")] = None,
+    run_dir: Annotated[str | None, Option(metavar="DIR", help="Resumed if it holds a run.")] = None,
+    minutes: Annotated[float | None, Option(help="Stop after training for this long.")] = None,
+    steps: Annotated[float | None, Option(metavar="N", help="Stop at this total.")] = None,
+    until_return: Annotated[float | None, Option(help="Stop at this evaluated return.")] = None,
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Train a model on this machine or a Ray cluster, or resume a run."""
+    from footfall.core.wire import to_plain
+    from footfall.services.display import entry_in_words
+    from footfall.services.launch import launch
+    from footfall.services.settings.sources import Sources, assignments
+
+    options = given(env=env, algo=algo, actors=actors, seed=seed, run_dir=run_dir)
+    options |= given(minutes=minutes, steps=steps, until_return=until_return)
+    with stdout_kept_clean():
+        result = launch(Sources(config, (options, *assignments(settings or ()))))
+    words = (
+        f"Stopped by {result.stopped_by}, at {result.steps:,} steps and {result.updates:,} updates "
+        f"in {result.seconds:,.0f} s."
+    )
+    if result.best:
+        words += f"\nBest: {entry_in_words(result.best)}\n      {result.best_model}"
+    answer(as_json, to_plain(result), words)
+
+
+def serve(
+    role: Role,
+    config: Annotated[str, Argument(metavar="FILE.yaml")],
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Run one role of a service whose hub is Redis, until a signal."""
+    from footfall.services.serve import ROLES
+    from footfall.services.settings.sources import Sources, assignments
+
+    with stdout_kept_clean():
+        ROLES[role](Sources(config, assignments(settings or ())))
+    answer(as_json, {"role": role}, f"The {role} role has stopped.")
+
+
+def evaluate(
+    models: Annotated[list[Path], Argument(metavar="MODEL...")],
+    episodes: Annotated[int | None, Option(help="For each model. Default: 10.")] = None,
+    seed: Annotated[int | None, Option(help="The first episode's. Default: 0.")] = None,
+    env: Env = None,
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Score model files, all on the same seeds."""
+    from footfall.core.wire import to_plain
+    from footfall.services import evaluate
+    from footfall.services.display import display, scores_in_words
+    from footfall.services.settings.sources import Sources, assignments
+
+    options = given(env=env, evaluation=given(episodes=episodes, seed=seed))
+    with stdout_kept_clean(), display():
+        results = evaluate.evaluate(models, Sources(None, (options, *assignments(settings or ()))))
+    plain, lines = [], []
+    for path, (scores, each) in zip(models, results, strict=True):
+        plain.append(
+            {"model": str(path), **to_plain(scores), "each_episode": list(map(to_plain, each))}
+        )
+        lines.append(f"{path}: {scores_in_words(scores)}, over {scores.episodes} episodes")
+    answer(as_json, plain if len(plain) > 1 else plain[0], "\n".join(lines))

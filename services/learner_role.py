@@ -1,0 +1,203 @@
+"""The learner with all that faces its user: control, status, metrics and progress."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from footfall.core.config import MAX_ACTORS, Config
+from footfall.core.errors import InputError, RunError
+from footfall.core.hub import Hub
+from footfall.core.machine import this_process
+from footfall.core.reports import (
+    ActorsReport,
+    LearnerReport,
+    Status,
+    StopReason,
+    Task,
+)
+from footfall.core.scores import ZooEntry
+from footfall.core.wire import Topic
+from footfall.evaluator.zoo import Zoo
+from footfall.learner import defaults
+from footfall.learner.checkpoints import Checkpoints
+from footfall.learner.requests import Requests
+from footfall.services.config_watch import ActorCountWatch
+from footfall.services.lifetime import in_background
+from footfall.services.metrics import Report, scalars, serve_metrics
+from footfall.services.progress_files import ProgressFiles, stopped
+from footfall.services.rpc.interfaces import ZooShelf
+from footfall.services.rpc.server import serve_rpc
+from footfall.services.run_directory import RunDirectory
+
+if TYPE_CHECKING:
+    from footfall.learner.loop import Learner
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Result:
+    steps: int
+    updates: int
+    seconds: float  # of training, in the whole run
+    stopped_by: StopReason
+    best: ZooEntry | None
+    run_dir: Path
+
+    @property
+    def best_model(self) -> Path | None:
+        """The best model's file in the run's zoo."""
+        return Zoo(self.run_dir).file(self.best.id) if self.best else None
+
+
+class LearnerRole:
+    def __init__(self, config: Config, directory: RunDirectory, requests: Requests) -> None:
+        self.learner: Learner | None = None
+        self._config = config
+        self._directory = directory
+        self._requests = requests
+        self._activity = "starting"
+        self._address = self._metrics_url = ""
+        self._watches: list[ActorCountWatch] = []
+        self._history: deque[tuple[float, int, int]] = deque(maxlen=10)
+
+    @contextmanager
+    def facing_users(
+        self, zoo: ZooShelf, show: Callable[[Status], None], *, all_metrics: bool
+    ) -> Iterator[None]:
+        service = self._config.service
+        with (
+            serve_rpc(service, self, zoo) as self._address,
+            serve_metrics(service, lambda: self._reports()[: None if all_metrics else 1]) as url,
+        ):
+            self._metrics_url = url
+            with in_background(lambda stop: self._keep_reporting(show, stop)):
+                yield
+
+    def train(self, hub: Hub, file: Path | None, known: Task | None = None) -> Result:
+        """Train and score. The actors describe the task, unless all but its speed is `known`."""
+        from footfall.learner.loop import Learner  # loads torch, while the first actor starts
+        from footfall.learner.training import Training
+
+        path = self._directory.path
+        if (task := self._wait_for_task(hub)) is None:
+            return Result(0, 0, 0.0, "stop", None, path)
+        if known:
+            task = replace(known, step_seconds=task.step_seconds)
+        else:
+            self._directory.check_fits(self._config, task)
+        config = defaults.fit(self._config, task)
+        record = self._directory.store(config, task)
+        self._requests.actors = self._requests.actors or defaults.actor_count(config, task)
+        self._watches = [ActorCountWatch(f) for f in (file, self._directory.config_file) if f]
+        self._activity = "loading"
+        try:
+            training = Training(config, record.id, record.task.spaces, path)
+            self.learner = learner = Learner(training, hub, self._requests, self._address)
+            reason = learner.train()
+        except OSError as error:
+            raise RunError(
+                f"cannot write in {path}: {error.strerror}. What was stored before is whole, and "
+                "the same command resumes from it"
+            ) from error
+        learner.wait_for_scores()
+        best = learner.evaluator_report.best if learner.evaluator_report else None
+        return Result(training.steps, training.updates, training.seconds, reason, best, path)
+
+    # RunControl
+
+    def status(self) -> Status:
+        learner = self.learner
+        own = learner.report() if learner else LearnerReport(activity=self._activity)
+        actors = (learner and learner.actors_report) or ActorsReport()
+        evaluator = learner.evaluator_report if learner else None
+        now = time.monotonic()
+        then, steps, updates = self._history[0] if self._history else (0, own.steps, own.updates)
+        return Status(
+            running=own.activity != "finished",
+            activity=own.activity,
+            steps=own.steps,
+            updates=own.updates,
+            seconds=own.seconds,
+            stage=own.stage,
+            replay_size=own.replay_size,
+            steps_per_second=(own.steps - steps) / max(now - then, 0.5),
+            updates_per_second=(own.updates - updates) / max(now - then, 0.5),
+            seconds_left=own.seconds_left,
+            actors=actors.actors,
+            unplaced_actors=actors.unplaced,
+            faults=actors.faults + (evaluator.faults if evaluator else 0),
+            restarts=actors.restarts + (evaluator.restarts if evaluator else 0),
+            learner=this_process(),
+            evaluator=evaluator.process if evaluator else None,
+            latest=evaluator.latest if evaluator else None,
+            best=evaluator.best if evaluator else None,
+            address=self._address,
+            metrics_url=self._metrics_url,
+            time=time.time(),
+        )
+
+    def scale(self, actors: int) -> None:
+        if not 1 <= actors <= MAX_ACTORS:
+            raise InputError(f"the actor count must be from 1 to {MAX_ACTORS}, not {actors}")
+        if not self.status().running:
+            raise InputError("the run has finished")
+        log.info("scaling to %d actors", actors)
+        self._requests.actors = actors
+
+    def stop(self) -> None:
+        self._requests.stop = True
+
+    def checkpoint(self, id: str) -> bytes:
+        checkpoints = Checkpoints(self._directory.path)
+        if id not in checkpoints.ids():
+            raise InputError(f"there is no checkpoint {id}")
+        return checkpoints.model(id).encode()
+
+    def _wait_for_task(self, hub: Hub) -> Task | None:
+        while not (self._requests.stop or self._requests.signals):
+            report = Topic(hub, ActorsReport).read() or ActorsReport()
+            if report.failure:
+                raise RunError(report.failure)
+            if report.task and report.task.envs == self._config.stage_envs:
+                return report.task
+            if report.task:
+                self._activity = "waiting for actors with the same env settings as this learner"
+            elif report.unplaced:
+                self._activity = "waiting for an actor: the Ray cluster has no CPU free"
+            else:
+                self._activity = "waiting for the first actor"
+            time.sleep(0.05)
+        return None
+
+    def _reports(self) -> list[Report]:
+        if (learner := self.learner) is None:
+            return [LearnerReport(activity=self._activity)]
+        reports = (learner.report(), learner.actors_report, learner.evaluator_report)
+        return [report for report in reports if report]
+
+    def _keep_reporting(self, show: Callable[[Status], None], stop: threading.Event) -> None:
+        with closing(ProgressFiles(self._directory.path)) as files:
+            while True:
+                status, ending = self.status(), stop.is_set()
+                if ending:
+                    status = stopped(status, "stopped" if status.running else status.activity)
+                if self.learner or not self._directory.record():  # or a run's figures would be 0
+                    files.write(status, scalars(self._reports()))
+                if ending:
+                    return
+                show(status)
+                if self.learner:
+                    self._history.append((time.monotonic(), status.steps, status.updates))
+                for watch in self._watches:
+                    if (count := watch.changed()) and status.running:
+                        self.scale(count)
+                stop.wait(0.5)

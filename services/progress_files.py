@@ -1,0 +1,96 @@
+"""A run's figures on disk: `status.json` now; `progress.jsonl` and TensorBoard over time."""
+
+import json
+import logging
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import psutil
+from pydantic import ValidationError
+
+from footfall.core.errors import InputError
+from footfall.core.files import write_atomically
+from footfall.core.machine import this_process
+from footfall.core.reports import Status
+from footfall.core.timer import Timer
+from footfall.core.wire import from_json, to_json, to_plain
+
+log = logging.getLogger(__name__)
+
+STATUS_FILE = "status.json"
+STALE_SECONDS = 60.0  # for a run on another host, whose process cannot be looked at
+
+
+class ProgressFiles:
+    def __init__(self, run_dir: Path) -> None:
+        self._run_dir = run_dir
+        self._timer = Timer(2)
+        self._board: Any = None
+        self._failed = self._ended = False
+
+    def write(self, status: Status, scalars: dict[str, float]) -> None:
+        try:
+            write_atomically(self._run_dir / STATUS_FILE, to_json(status), durable=False)
+            if status.steps and not self._ended and (self._timer.due() or not status.running):
+                self._ended = not status.running
+                self._append(status, scalars)
+        except OSError as error:  # the learner decides whether the run can go on
+            if not self._failed:
+                log.warning("cannot write the run's progress: %s", error)
+            self._failed = True
+
+    def close(self) -> None:
+        if self._board:
+            self._board.close()
+
+    def _append(self, status: Status, scalars: dict[str, float]) -> None:
+        line = to_plain(status) | {"actors": len(status.actors)}
+        for entry in filter(None, (line["latest"], line["best"])):
+            del entry["seeds"]
+        with (self._run_dir / "progress.jsonl").open("a") as file:
+            file.write(json.dumps(line) + "\n")
+        if self._board is None:
+            from tensorboardX import SummaryWriter
+
+            self._board = SummaryWriter(str(self._run_dir / "tensorboard"), flush_secs=10)
+        for name, value in scalars.items():
+            self._board.add_scalar(name, value, status.steps)
+        self._timer.seconds = max(2, status.seconds / 200)  # a week's files stay at a few MB
+
+
+def read_status(run_dir: Path) -> Status:
+    try:
+        status = from_json(Status, (run_dir / STATUS_FILE).read_bytes())
+    except (OSError, ValidationError) as error:
+        raise InputError(f"{run_dir} has no status: it is no run, or has not yet begun") from error
+    if status.running and not _alive(status):
+        return stopped(status, "killed")
+    return status
+
+
+def stopped(status: Status, activity: str) -> Status:
+    return replace(
+        status,
+        running=False,
+        activity=activity,
+        steps_per_second=0.0,
+        updates_per_second=0.0,
+        seconds_left=None,
+        actors=(),
+        evaluator=None,
+        address=None,
+        metrics_url=None,
+    )
+
+
+def _alive(status: Status) -> bool:
+    if status.learner.host != this_process().host:
+        return time.time() - status.time < STALE_SECONDS
+    try:
+        process = psutil.Process(status.learner.pid)
+        is_the_same = process.create_time() < status.time + 2  # and no later one with its number
+        return is_the_same and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

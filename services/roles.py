@@ -1,0 +1,41 @@
+"""Builds the actors' and the evaluator's roles, for the embedded run and the served one alike."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from footfall.actors.fleet import Fleet
+from footfall.actors.pool import Pool
+from footfall.actors.worker import WorkerSetup
+from footfall.core import machine
+from footfall.core.config import Config
+from footfall.core.hub import Hub
+from footfall.core.model_file import Model
+from footfall.core.records import Broadcast
+from footfall.evaluator.loop import Evaluator
+from footfall.evaluator.zoo import Zoo
+from footfall.sims.factory import find_spec
+
+
+def worker_setup(config: Config, cpus: float) -> WorkerSetup:
+    # A worker imports a `module:Id` itself; a plain id may be known to this process alone.
+    specs = () if ":" in config.env.id else (find_spec(config.env.id),)
+    return WorkerSetup(config.workers, cpus, specs)
+
+
+def fleet(config: Config, setup: WorkerSetup, hub: Hub) -> Fleet:
+    return Fleet(config.stage_envs, config.seed, setup, hub)
+
+
+@contextmanager
+def evaluator(
+    config: Config,
+    run_dir: Path,
+    setup: WorkerSetup,
+    hub: Hub,
+    fetch: Callable[[Broadcast, str], Model],
+) -> Iterator[Evaluator]:
+    settings = config.evaluation
+    size = settings.workers or max(1, int(settings.cpu_share * machine.cores()))
+    with closing(Pool(setup, min(size, settings.episodes))) as pool:
+        yield Evaluator(settings, config.zoo, config.stage_envs, Zoo(run_dir), hub, pool, fetch)

@@ -1,0 +1,184 @@
+"""A run's directory: who may write in it, and whether new settings fit what it holds."""
+
+import fcntl
+import json
+import platform
+import secrets
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib import metadata
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from footfall.core.config import Config, StopConfig
+from footfall.core.errors import InputError
+from footfall.core.files import PARTIAL, write_atomically
+from footfall.core.recipe import STRUCTURE
+from footfall.core.reports import Task
+from footfall.core.wire import from_plain, to_plain
+from footfall.services.settings import yaml_text
+from footfall.services.settings.sources import Sources
+
+RUN_FORMAT = 1
+LIBRARIES = ("footfall", "gymnasium", "mujoco", "numpy", "opensim", "ray", "safetensors", "torch")
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """The content of `run.json`."""
+
+    id: str
+    task: Task
+    versions: dict[str, str]
+    format: int = RUN_FORMAT
+
+
+class RunDirectory:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config_file = path / "config.yaml"
+        self._record_file = path / "run.json"
+        self._lock_file = path / "footfall.lock"
+
+    @classmethod
+    def of(cls, sources: Sources) -> tuple["RunDirectory", Config]:
+        """The directory that the settings name, and their config, over any that is stored there."""
+        config = sources.config()
+        if config.run_dir is None:
+            directory = cls(_dated_path(config.env.id))
+        else:
+            directory = cls(Path(config.run_dir).expanduser().absolute())
+        directory._refuse_if_foreign()
+        if directory.record() or (directory.config_file.exists() and not config.env.id):
+            stored = Sources(str(directory.config_file)).plain()
+            if config.stop != StopConfig():  # new reasons to stop replace the old ones
+                stored.pop("stop", None)
+            config = sources.config(stored)
+        if not config.env.id:
+            raise InputError("say what to train: --env ID, a preset, or a config with env.id")
+        return directory, config
+
+    def record(self) -> RunRecord | None:
+        """None while there is nothing to resume, in which case any settings fit."""
+        if not self._record_file.exists() or self._is_blank():
+            return None
+        try:
+            plain = json.loads(self._record_file.read_bytes())
+            if plain["format"] > RUN_FORMAT:
+                raise InputError(f"{self.path} has run format {plain['format']}: upgrade footfall")
+            return from_plain(RunRecord, plain)
+        except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as error:
+            raise InputError(f"{self._record_file} is damaged") from error
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock = self._lock_file.open("a")
+        except OSError as error:
+            raise InputError(f"cannot write in {self.path}: {error.strerror}") from error
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"{self.path} is in use: another process trains in it") from None
+            except OSError as error:
+                raise InputError(
+                    f"the file system of {self.path} has no file locks ({error.strerror}), which "
+                    "keep a second learner out: choose another, or mount it with `flock`"
+                ) from error
+            yield
+
+    def check_fits(self, config: Config, task: Task) -> None:
+        """Refuse what would mix two tasks in one replay or zoo, or could not take its weights."""
+        if (record := self.record()) is None:
+            return
+        stored = Sources(str(self.config_file)).config()
+        if len(config.stages) < len(record.task.envs):
+            self._refuse(f"its curriculum has {len(record.task.envs)} stages, and this has fewer")
+        was, now = (_fixed(each, record.task) for each in (stored, config))
+        # From the record, so that editing the stored config does not get round the check.
+        was["env"], now["env"] = to_plain(record.task.envs[0]), to_plain(task.envs[0])
+        for index, envs in enumerate(zip(record.task.envs, task.envs, strict=False)):
+            was[f"curriculum.{index}.env"], now[f"curriculum.{index}.env"] = map(to_plain, envs)
+        for key, old, new in _differences(was, now):
+            self._refuse(f"its {key} is {json.dumps(old)}, not {json.dumps(new)}")
+        for name, _, _ in _differences(record.task.sources, task.sources):
+            self._refuse(f"{name} has changed, and the replay would mix two envs")
+        if difference := record.task.spaces.difference(task.spaces):
+            self._refuse(f"the env's spaces have changed: {difference}")
+
+    def store(self, config: Config, task: Task) -> RunRecord:
+        if before := self.record():
+            id, task = before.id, replace(task, spaces=before.task.spaces)
+        else:
+            id = secrets.token_hex(8)
+            shutil.rmtree(self.path / "checkpoints", ignore_errors=True)
+        versions = {name: metadata.version(name) for name in LIBRARIES if _is_installed(name)}
+        versions |= {"python": platform.python_version(), "platform": sys.platform}
+        record = RunRecord(id, task, versions)
+        plain = to_plain(config)
+        del plain["run_dir"]  # a run can be moved
+        write_atomically(self.config_file, yaml_text.dump(plain).encode())
+        write_atomically(self._record_file, json.dumps(to_plain(record), indent=1).encode())
+        for partial in self.path.glob(f"checkpoints/.*{PARTIAL}"):  # from a write that was killed
+            partial.unlink()
+        return record
+
+    def _is_blank(self) -> bool:
+        """Whether it holds no more than the untrained first checkpoint."""
+        patterns = ("replay/*", "zoo/*", "checkpoints/*.safetensors")
+        first = self.path / "checkpoints" / "000000.safetensors"
+        return all(file == first for pattern in patterns for file in self.path.glob(pattern))
+
+    def _refuse_if_foreign(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file, not a run directory")
+        names = {file.name for file in self.path.glob("*")} - {"lost+found", ".DS_Store"}
+        if names and self._lock_file.name not in names:
+            raise InputError(f"{self.path} is not empty, and is no footfall run: choose another")
+        if not self._record_file.exists() and not self._is_blank():
+            raise InputError(f"{self.path} has lost its run.json, and cannot be resumed")
+
+    def _refuse(self, reason: str) -> None:
+        raise InputError(
+            f"cannot resume {self.path}: {reason}. To go on from its weights alone, fetch them "
+            "with `footfall zoo fetch`, and train in a new directory with --set start.model=FILE"
+        )
+
+
+def _fixed(config: Config, task: Task) -> dict[str, Any]:
+    algorithm, evaluation = (
+        to_plain(config.algorithm.fitted(task.spaces)),
+        to_plain(config.evaluation),
+    )
+    return {
+        "env": None,  # first, as the likeliest difference
+        "algorithm": {key: algorithm[key] for key in STRUCTURE},
+        "evaluation": {key: evaluation[key] for key in ("episodes", "seed", "env")},
+    }
+
+
+def _differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in old | new:
+            yield from _differences(old.get(name), new.get(name), f"{key}.{name}" if key else name)
+    elif old != new:
+        yield key, old, new
+
+
+def _dated_path(env_id: str) -> Path:
+    name = time.strftime("%Y-%m-%d_%H-%M-%S_") + env_id.rpartition(":")[2].rpartition("/")[2]
+    paths = (Path.cwd() / "runs" / (f"{name}_{n}" if n > 1 else name) for n in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def _is_installed(name: str) -> bool:
+    return any(metadata.distributions(name=name))

@@ -1,0 +1,1 @@
+"""From presets, files and options to a validated config."""

@@ -1,0 +1,63 @@
+"""Validates plain settings, and words what is wrong with them."""
+
+import dataclasses
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
+
+from footfall.core.config import Config
+from footfall.core.errors import InputError, nearest
+from footfall.core.wire import from_json, from_plain, to_json
+
+
+def fields(section: Any = Config, prefix: str = "") -> Iterator[tuple[str, dataclasses.Field[Any]]]:
+    """Every setting and section by its dotted key; `[]` stands for an item of a list."""
+    for field in dataclasses.fields(section):
+        yield prefix + field.name, field
+        if inner := _section_in(field.type):
+            yield from fields(inner, f"{prefix}{field.name}{'' if inner is field.type else '[]'}.")
+
+
+def _section_in(kind: Any) -> Any:
+    if dataclasses.is_dataclass(kind):
+        return kind
+    return next(filter(None, map(_section_in, get_args(kind))), None)
+
+
+def validate(plain: Mapping[str, Any]) -> Config:
+    try:
+        # Through JSON, so that it equals what a model file or a run directory will give back.
+        return from_json(Config, to_json(from_plain(Config, plain)))
+    except ValidationError as error:
+        raise InputError(_explain(error.errors()[0])) from error
+    except PydanticSerializationError as error:
+        raise InputError(f"settings must be numbers, text, lists or dicts: {error}") from error
+
+
+def _explain(error: Mapping[str, Any]) -> str:
+    key, value = ".".join(map(str, error["loc"])), error["input"]
+    match error["type"]:
+        case "unexpected_keyword_argument":
+            return f"unknown setting {key}{_nearest_key(key)}"
+        case "literal_error":
+            choices = re.findall("'(.*?)'", error["ctx"]["expected"])
+            return f"{key} cannot be {value!r}{nearest(str(value), choices)} ({', '.join(choices)})"
+        case "value_error":
+            return str(error["ctx"]["error"])
+        case "missing":
+            return f"{key} is missing"
+        case "dataclass_type":
+            return f"{key} is a section of settings, and cannot be {value!r:.80}"
+        case "tuple_type":
+            return f"{key} is a list, such as [a, b], and cannot be {value!r:.80}"
+    return f"{key} cannot be {value!r:.80}: {error['msg'].replace('Input', 'it', 1)}"
+
+
+def _nearest_key(key: str) -> str:
+    keys = [name for name, _ in fields()]
+    key = re.sub(r"\.\d+", "[]", key)
+    misplaced = [name for name in keys if name.split(".")[-1] == key.split(".")[-1]]
+    return nearest(key, misplaced or keys)
