@@ -71,17 +71,19 @@ class Client:
 
     def status(self) -> Status:
         with self._connect() as channel:
-            reply = RunServiceStub(channel).GetStatus(pb.GetStatusRequest(), **self._terms())
+            reply = RunServiceStub(channel).GetStatus(
+                pb.GetStatusRequest(), **self._terms(CALL_SECONDS)
+            )
         return from_message(Status, reply.status)
 
     def scale(self, actors: int) -> None:
         request = _request(pb.ScaleRequest, actors=actors)
         with self._connect() as channel:
-            RunServiceStub(channel).Scale(request, **self._terms())
+            RunServiceStub(channel).Scale(request, **self._terms(CALL_SECONDS))
 
     def stop(self) -> None:
         with self._connect() as channel:
-            RunServiceStub(channel).Stop(pb.StopRequest(), **self._terms())
+            RunServiceStub(channel).Stop(pb.StopRequest(), **self._terms(CALL_SECONDS))
 
     def checkpoint(self, id: str) -> bytes:
         request, terms = (
@@ -94,13 +96,15 @@ class Client:
 
     def entries(self) -> list[ZooEntry]:
         with self._connect() as channel:
-            reply = ZooServiceStub(channel).ListEntries(pb.ListEntriesRequest(), **self._terms())
+            reply = ZooServiceStub(channel).ListEntries(
+                pb.ListEntriesRequest(), **self._terms(CALL_SECONDS)
+            )
         return [from_message(ZooEntry, entry) for entry in reply.entries]
 
     def find(self, by: Record | None = None, id: str | None = None) -> ZooEntry:
         request = _request(pb.FindEntryRequest, by=by, id=id)
         with self._connect() as channel:
-            reply = ZooServiceStub(channel).FindEntry(request, **self._terms())
+            reply = ZooServiceStub(channel).FindEntry(request, **self._terms(CALL_SECONDS))
         return from_message(ZooEntry, reply.entry)
 
     def model(self, id: str) -> bytes:
@@ -120,7 +124,7 @@ class Client:
                 if error.code() != grpc.StatusCode.DEADLINE_EXCEEDED:
                     raise
 
-    def _terms(self, seconds: float | None = CALL_SECONDS) -> dict[str, Any]:
+    def _terms(self, seconds: float | None) -> dict[str, Any]:
         return {"timeout": seconds, "metadata": self._headers}
 
     @contextmanager
