@@ -12,6 +12,7 @@ from footfall.sims.prosthetics.pose import placement
 from footfall.sims.prosthetics.simulator import Simulator
 
 _ROD_RADIUS = 0.015  # m
+_GRAIN = 0.008  # m; finer detail than this is under two pixels
 
 
 def load_bones(simulator: Simulator) -> list[Doubles]:
@@ -21,8 +22,18 @@ def load_bones(simulator: Simulator) -> list[Doubles]:
     bones = []
     for body in simulator.skeleton.bodies.values():
         parts = list(_meshes(body, folders)) or list(_rods(body, simulator))
-        bones.append(np.concatenate([np.empty((0, 3, 3)), *parts]))
+        bones.append(_coarsened(np.concatenate(parts)) if parts else np.empty((0, 3, 3)))
     return bones
+
+
+def _coarsened(triangles: Doubles) -> Doubles:
+    """Merge the corners in each cell of a grid: painting takes time for each triangle."""
+    corners = triangles.reshape(-1, 3)
+    _, first, cell = np.unique(
+        np.round(corners / _GRAIN), axis=0, return_index=True, return_inverse=True
+    )
+    faces = np.unique(np.sort(cell.reshape(-1, 3)), axis=0)
+    return corners[first][faces[(np.diff(faces) > 0).all(1)]]
 
 
 def _meshes(body: Any, folders: list[Path]) -> Iterator[Doubles]:
@@ -61,4 +72,4 @@ def _triangles(surface: Any) -> Doubles:
         for face in range(surface.getNumFaces())
         for i in range(1, surface.getNumVerticesForFace(face) - 1)
     ]
-    return np.array(vertices)[np.array(fans)]
+    return np.take(vertices, fans, axis=0)

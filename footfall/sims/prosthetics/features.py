@@ -63,7 +63,7 @@ class Features:
         state = self._simulator.state
         motion, heading = self._motion()
         positions = motion[:, _POS]
-        inner = []
+        inner: list[float] = []
         for coordinate in self._coordinates.values():
             inner += coordinate.getValue(state), coordinate.getSpeedValue(state)
         for muscle in self._muscles.values():

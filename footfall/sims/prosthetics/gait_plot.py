@@ -67,7 +67,7 @@ def gait_figure(poses: Sequence[Pose], simulator: Simulator) -> Figure:
     figure.suptitle(title)
     rows = figure.add_gridspec(3, 1, height_ratios=(1, 1, 1.3))
     angles, forces, muscles = (
-        [figure.add_subplot(cell) for cell in rows[row].subgridspec(1, columns)]
+        list(np.ravel(rows[row].subgridspec(1, columns).subplots()))
         for row, columns in enumerate((len(_ANGLES), len(_FORCES), len(_LEGS)))
     )
     for panel, name in zip(angles + forces, _ANGLES + _FORCES, strict=True):

@@ -30,6 +30,7 @@ ACTIVE: Colour = (255, 40, 30)
 TARGET: Colour = (255, 200, 40)
 ACTUAL: Colour = (60, 220, 140)
 
+_SHADES = [tuple(shade) for shade in np.outer(np.linspace(0.4, 1, 64), BONE).astype(int).tolist()]
 _FINE = 2  # drawn this much larger and scaled down, for smooth edges
 _METRE = 215  # pixels
 _PIECE = 6  # parts into which a stretch of muscle is cut, each hidden or shown on its own
@@ -56,7 +57,7 @@ class _View:
         """Points in the ground's frame, [..., 3] → x, y and nearness, in fine pixels."""
         below_pelvis = np.array([pose.frame.position.real, 0, -pose.frame.position.imag])
         origin = np.array([(self.right - self.left) / 2, HEIGHT - 60, 0])
-        return _FINE * (_METRE * (points - below_pelvis) @ self.axes.T + origin)
+        return np.asarray(_FINE * (_METRE * (points - below_pelvis) @ self.axes.T + origin))
 
 
 _VIEWS = (_View(0, 400, 0.0), _View(400, _PANEL, math.pi / 2))
@@ -120,8 +121,9 @@ def _canvas(width: int) -> Image.Image:
 
 
 def _muscle_colour(activation: float) -> Colour:
+    share = math.sqrt(max(activation, 0))  # walking seldom takes a muscle past a half
     red, green, blue = (
-        round(low + activation * (high - low)) for low, high in zip(RESTING, ACTIVE, strict=True)
+        round(low + share * (high - low)) for low, high in zip(RESTING, ACTIVE, strict=True)
     )
     return red, green, blue
 
@@ -141,9 +143,8 @@ def _draw_body(draw: ImageDraw.ImageDraw, view: _View, pose: Pose, triangles: Do
     corners = view.project(triangles, pose)
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     facing = np.abs(normals[:, 2]) / (np.linalg.norm(normals, axis=1) + 1e-12)
-    shades = np.outer(0.4 + 0.6 * facing, BONE).astype(int)
     shapes = corners[..., :2].reshape(-1, 6).tolist()
-    colours = [tuple(shade) for shade in shades.tolist()]
+    colours = [_SHADES[shade] for shade in (facing * (len(_SHADES) - 1)).astype(int).tolist()]
     nearness = corners[..., 2].mean(1).tolist()
 
     for path, activation in zip(pose.muscle_paths, pose.activations, strict=True):

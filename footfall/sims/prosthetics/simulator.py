@@ -1,6 +1,7 @@
 """An OpenSim model that advances one frame at a time under muscle excitations."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,11 +42,11 @@ class Simulator:
             self.model = self._opensim.Model(str(path))
             self.model.initSystem()
             self._controls = self._add_controls()
+            self.skeleton = Skeleton(self.model)
             mass = self.model.getTotalMass(self.model.getWorkingState())
             self.weight: float = -mass * self.model.getGravity().get(1)
             if not self.weight > 0:
                 raise InputError("its gravity must pull along -y")
-            self.skeleton = Skeleton(self.model)
             self.reset()
         except (InputError, RuntimeError) as error:
             raise InputError(f"cannot use the model {path}: {_one_line(error)}") from error
@@ -87,6 +88,7 @@ class Simulator:
         return self.frame
 
     def _integrate(self, end: float) -> Any:
+        """All of the integrator's work, in one call that a benchmark can time."""
         return self._manager.integrate(end)
 
     def save(self) -> BodyState:
@@ -149,6 +151,6 @@ def _in_plane(vector: Any) -> complex:
 
 
 def _one_line(error: Exception) -> str:
-    """An OpenSim message without the C++ signature that heads it."""
-    message = " ".join(str(error).split())
-    return message.split("': ", 1)[-1] if message.startswith("std::exception") else message
+    """An OpenSim message without the places in its C++ source."""
+    noise = r"^std::exception in '.*?': |SimTK Exception .*?\(\): | \(Required condition .*"
+    return re.sub(noise, "", " ".join(str(error).split()))

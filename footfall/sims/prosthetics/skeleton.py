@@ -40,7 +40,8 @@ class Skeleton:
             raise InputError("it has no muscles")
 
     def _leg(self, side: str) -> Leg:
-        segments, coordinates = [], {}
+        segments = []
+        coordinates: dict[tuple[str, int], Any] = {}
         for name, count in ((f"hip_{side}", 2), (f"knee_{side}", 1), (f"ankle_{side}", 1)):
             joint = _part(self.joints, "joint", name)
             if joint.numCoordinates() < count:
