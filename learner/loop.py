@@ -35,6 +35,7 @@ class Learner:
         self._requests = requests
         self._address = address
         self._phase: Phase = "training"
+        self._finished = False
         self._began = time.monotonic()
         self._at_start = (training.steps, training.seconds)
         self._last_chunk = self._began
@@ -95,6 +96,7 @@ class Learner:
         self._wait_in("finished", CUT_SECONDS, scored)
         if self.evaluator_report and self.evaluator_report.failure:
             raise RunError(self.evaluator_report.failure)
+        self._finished = True
 
     def linger(self) -> None:
         """Keep telling the other roles that the run is over, until a signal."""
@@ -257,9 +259,10 @@ class Learner:
         return max(0.0, min(estimates)) if estimates and self._phase == "training" else None
 
     def _activity(self) -> str:
+        if self._finished:
+            return "finished"
         if self._phase != "training":
-            words = {"draining": "saving", "scoring": "scoring the last checkpoint"}
-            return words.get(self._phase, self._phase)
+            return "saving" if self._phase == "draining" else "scoring the last checkpoint"
         if (silence := time.monotonic() - self._last_chunk) > 10:
             up = len(self.actors_report.actors) if self.actors_report else 0
             return f"waiting {silence:.0f} s for transitions, with {up} actors up"

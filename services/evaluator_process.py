@@ -38,10 +38,10 @@ def keep_alive(
         try:
             while not stop.is_set():
                 if ray.wait([running], timeout=0.2)[0]:
-                    return ray.get(running)  # it has given up, and has told the learner why
+                    ray.get(running)
+                    return  # it has given up, and has told the learner why
         except ray.exceptions.RayActorError:
             log.warning("replacing the evaluator: its process died")
             stop.wait(0.5)
         finally:
             ray.kill(process)
-    return None

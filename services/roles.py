@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from footfall.actors.fleet import Fleet
@@ -37,5 +38,7 @@ def evaluator(
 ) -> Iterator[Evaluator]:
     settings = config.evaluation
     size = settings.workers or max(1, int(settings.cpu_share * machine.cores()))
+    if settings.workers is None:  # else actors that fill a cluster would keep evaluation out
+        setup = replace(setup, cpus=0)
     with closing(Pool(setup, min(size, settings.episodes))) as pool:
         yield Evaluator(settings, config.zoo, config.stage_envs, Zoo(run_dir), hub, pool, fetch)

@@ -109,7 +109,9 @@ class ActorsConfig(Section):
 @dataclass(frozen=True)
 class EvaluationConfig(Section):
     episodes: int = setting(10, "Episodes for each checkpoint.", ge=1, le=100_000)
-    seed: int = setting(1_000_000, "The first episode's seed; the others count up from it.", ge=0)
+    seed: int = setting(
+        1_000_000, "The first episode's seed; the others count up from it.", ge=0, lt=2**62
+    )
     env: EnvChanges = setting(EnvChanges(), "How the env differs in evaluation.")
     cpu_share: float = setting(
         0.15, "The share of the machine's CPU that evaluation takes during training.", gt=0, le=1

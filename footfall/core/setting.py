@@ -16,7 +16,6 @@ class Section:
         "extra": "forbid",
         "allow_inf_nan": False,
         "coerce_numbers_to_str": True,
-        "ser_json_inf_nan": "constants",  # an env's arguments may hold infinities
     }
 
 

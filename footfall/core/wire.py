@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+import pydantic_core
 import safetensors.numpy
 from pydantic import TypeAdapter, ValidationError
 
@@ -26,7 +27,8 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def to_json(record: object) -> bytes:
-    return _adapter(type(record)).dump_json(record)
+    # An env's arguments may hold infinities, which would otherwise become nulls.
+    return pydantic_core.to_json(record, inf_nan_mode="constants")
 
 
 def to_plain(record: object) -> Any:

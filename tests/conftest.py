@@ -1,0 +1,158 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from collections import deque
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import settings
+
+from footfall.actors.stepping import Stepper, random_actions
+from footfall.core.records import Chunk, Label, Transitions
+from footfall.core.wire import encode_chunk
+from footfall.learner import defaults
+from footfall.learner.training import Training
+from footfall.services.settings.sources import Sources
+from footfall.sims.task import describe
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+FOOTFALL = str(Path(sys.executable).with_name("footfall"))
+ENVS = Path(__file__).parent / "envs"
+
+
+class User:
+    """Runs the installed command in a folder of their own, which holds the test envs' modules."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.started = []
+        shutil.copytree(ENVS, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__*"))
+
+    def run(self, *arguments, timeout=240):
+        command = [FOOTFALL, *map(str, arguments)]
+        return subprocess.run(
+            command, cwd=self.folder, capture_output=True, text=True, timeout=timeout
+        )
+
+    def json(self, *arguments):
+        done = self.run(*arguments, "--json")
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    def refused(self, *arguments):
+        """The one line with which the command refuses its input."""
+        done = self.run(*arguments)
+        assert (done.returncode, done.stdout) == (2, ""), done.stderr
+        (line,) = done.stderr.splitlines()
+        return line
+
+    def start(self, *arguments):
+        """The command in a session of its own. Its `log` is the file that takes its stderr."""
+        log = self.folder / f"stderr-{len(self.started)}.log"
+        with log.open("w") as stderr:
+            process = psutil.Popen(
+                [FOOTFALL, *map(str, arguments)],
+                cwd=self.folder,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                text=True,
+                start_new_session=True,
+            )
+        process.log = log
+        self.started.append(process)
+        return process
+
+    def wait_for(self, run_dir, condition, seconds=120):
+        """The run's status, once it meets the condition."""
+        deadline, status = time.monotonic() + seconds, None
+        while time.monotonic() < deadline:
+            with suppress(FileNotFoundError):
+                status = json.loads((self.folder / run_dir / "status.json").read_text())
+                if condition(status):
+                    return status
+            time.sleep(0.1)
+        logs = "\n".join(process.log.read_text()[-3000:] for process in self.started)
+        pytest.fail(f"the run never got there: {status}\n{logs}")
+
+    def leave(self):
+        for process in self.started:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+            process.wait()
+            process.stdout.close()
+
+
+@pytest.fixture
+def user(tmp_path):
+    user = User(tmp_path / "a user's földer")
+    yield user
+    user.leave()
+
+
+@pytest.fixture(scope="module")
+def lasting_user(tmp_path_factory):
+    user = User(tmp_path_factory.mktemp("user"))
+    yield user
+    user.leave()
+
+
+class MemoryHub:
+    """For tests of one role's logic. The real hubs have their own suite, and carry whole runs."""
+
+    def __init__(self):
+        self.chunks, self.notices = deque(), {}
+
+    def push(self, chunk):
+        self.chunks.append(chunk)
+
+    def take(self, wait):
+        if not self.chunks:
+            time.sleep(min(wait, 0.01))
+        return [self.chunks.popleft() for _ in range(len(self.chunks))]
+
+    def post(self, topic, notice):
+        self.notices[topic] = notice
+
+    def read(self, topic):
+        return self.notices.get(topic)
+
+
+@pytest.fixture
+def memory_hub():
+    return MemoryHub()
+
+
+@pytest.fixture
+def new_training(tmp_path):
+    """Opens, or resumes, the learner's state for the settings given."""
+
+    def open_training(settings, folder="run", run="a-run"):
+        config = Sources(None, ({"learner.replay_capacity": 5000}, settings)).config()
+        task = describe(config.stage_envs)
+        (tmp_path / folder).mkdir(exist_ok=True)
+        return Training(defaults.fit(config, task), run, task.spaces, tmp_path / folder)
+
+    return open_training
+
+
+@pytest.fixture
+def stream():
+    """Encoded chunks of random steps in a training's env, as one life of an actor sends them."""
+
+    def chunks(training, life="life", rounds=7, width=3):
+        stage = training.curriculum.stage
+        stepper = Stepper(training.config.stage_envs[stage], training.spaces, width)
+        decide, seeds = random_actions(training.spaces, np.random.default_rng(0)), count()
+        for sequence in count():
+            steps = Transitions.join([stepper.step(decide, seeds)[0] for _ in range(rounds)])
+            yield encode_chunk(Chunk(Label(training.run, life, sequence, 0, stage, 0), steps))
+
+    return chunks

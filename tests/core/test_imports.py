@@ -1,0 +1,21 @@
+import subprocess
+import sys
+
+
+def loaded_by(code):
+    script = f"{code}; import sys; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_importing_footfall_registers_its_envs_and_loads_nothing_heavy():
+    loaded = loaded_by("import footfall, gymnasium; gymnasium.spec('footfall/Prosthetics-v0')")
+    assert not loaded & {"ray", "opensim", "torch", "mujoco"}
+
+
+def test_the_command_starts_without_the_heavy_libraries():
+    assert not loaded_by("import footfall.services.cli.main") & {"ray", "torch", "grpc"}
+
+
+def test_the_replay_needs_no_more_than_torch_and_numpy():
+    absent = "import sys; sys.modules.update(dict.fromkeys(['gymnasium', 'pydantic', 'ray']))"
+    assert "torch" in loaded_by(f"{absent}; import footfall.learner.replay")

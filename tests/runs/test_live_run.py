@@ -1,0 +1,100 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from urllib.request import urlopen
+
+import psutil
+import pytest
+
+TRAIN = ["train", "--env", "Pendulum-v1", "--run-dir", "run", "--actors", 1, "--json"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_group_saves_and_leaves_no_process(user, number):
+    process = user.start(*TRAIN)
+    live = user.wait_for("run", lambda status: status["updates"] > 20)
+    children = process.children(recursive=True)
+    assert live["actors"][0]["pid"] in [child.pid for child in children]
+    os.killpg(process.pid, number)
+
+    result = json.loads(process.communicate(timeout=60)[0])
+    assert (process.returncode, result["stopped_by"]) == (0, "stop")
+    left = psutil.wait_procs(children, timeout=2)[1]
+    assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
+    last = user.json("zoo", "list", "run")[-1]
+    assert (last["steps"], last["updates"]) == (result["steps"], result["updates"])
+
+
+def test_a_live_run_is_watched_scaled_stopped_and_resumed(user):
+    (config := user.folder / "run.yaml").write_text("env: Pendulum-v1\nactors: 1\nrun_dir: run")
+    process = user.start("train", "run.yaml", "--json")
+    address = user.wait_for("run", lambda status: status["best"])["address"]
+    assert "in use" in user.refused("train", "run.yaml")
+    status = user.json("status", address)
+    assert status["running"]
+    with urlopen(status["metrics_url"]) as metrics:
+        assert b"footfall_" in metrics.read()
+    user.json("zoo", "fetch", address, "--out", "best.safetensors")
+
+    user.json("scale", "run", 2)
+    user.wait_for("run", lambda status: len(status["actors"]) == 2)
+    config.write_text("env: Pendulum-v1\nactors: 3\nrun_dir: run")
+    user.wait_for("run", lambda status: len(status["actors"]) == 3)
+    user.json("scale", address, 1)
+    user.wait_for("run", lambda status: len(status["actors"]) == 1)
+
+    user.json("stop", "run")
+    first = json.loads(process.communicate(timeout=90)[0])
+    assert first["stopped_by"] == "stop"
+
+    second = user.json("train", "--run-dir", "run", "--steps", first["steps"] + 800)
+    assert second["steps"] >= first["steps"] + 800
+    assert second["updates"] == pytest.approx((second["steps"] - 5000) / 8, abs=10)
+    assert second["seconds"] > first["seconds"]
+    assert user.json("status", "run")["replay_size"] == second["steps"]
+    assert second["best"]["env_reward"] >= first["best"]["env_reward"]
+
+
+SCRIPT = """
+import gymnasium as gym, footfall
+from gymnasium.envs.classic_control import PendulumEnv
+
+class Mine(PendulumEnv):
+    pass
+
+gym.register("Mine-v0", Mine, max_episode_steps=200)
+result = footfall.train(env="Mine-v0", algo="{algo}", until_return=-200, steps=200_000)
+footfall.load(result.best_model)
+print(result.stopped_by, result.best.env_reward, result.run_dir.parent.name)
+"""
+
+
+@pytest.mark.parametrize("algo", ["sac", "td3", "ddpg"])
+def test_each_algorithm_solves_pendulum_from_a_users_own_program(user, algo):
+    (user.folder / "script.py").write_text(SCRIPT.format(algo=algo))
+    output = subprocess.check_output([sys.executable, "script.py"], cwd=user.folder, text=True)
+    stopped_by, score, folder = output.split()
+    assert (stopped_by, folder) == ("return", "runs")
+    assert float(score) >= -200
+
+
+def test_a_curriculum_ends_stages_by_score_or_by_budget_and_scores_each(user):
+    (user.folder / "stages.yaml").write_text("""
+        env: toy_envs:Clock-v0
+        learner: {warmup_steps: 100, checkpoint_seconds: 0.5}
+        curriculum:
+          - {env: {kwargs: {reward: 9}}, until: {env_reward: 90}}
+          - {env: {kwargs: {reward: 2}}, until: {env_reward: 50}, steps: 600}
+          - {env: {kwargs: {reward: 3}}, steps: 300}
+    """)
+    result = user.json("train", "stages.yaml", "--run-dir", "run")
+    assert (result["stopped_by"], result["best"]["stage"]) == ("curriculum", 2)
+    holders = [entry for entry in user.json("zoo", "list", "run") if entry["records"]]
+    assert [(entry["stage"], entry["env_reward"]) for entry in holders] == [
+        (0, 90),
+        (1, 20),
+        (2, 30),
+    ]
+    assert 300 <= user.json("status", "run")["replay_size"] < 400
