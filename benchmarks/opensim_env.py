@@ -23,10 +23,13 @@ CASES: dict[str, dict[str, Any]] = {
 
 
 def time_steps(env: gymnasium.Env[Any, Any], seconds: float, act: Any = None) -> dict[str, float]:
-    """CPU time in `step` and `reset`, and the part of it inside `Manager.integrate`."""
+    """CPU time in `step` and `reset`, and the part of it outside `Manager.integrate`.
+
+    That part includes one evaluation of the dynamics a frame, which the integrator reuses.
+    """
     simulator = env.get_wrapper_attr("simulator")
-    integrate = simulator._integrate
-    spent = {"integrator": 0.0, "step": 0.0, "reset": 0.0}
+    integrate, realise = simulator._integrate, simulator.model.realizeAcceleration
+    spent = {"integrator": 0.0, "dynamics": 0.0, "step": 0.0, "reset": 0.0}
 
     def timed(part: str, call: Any, *arguments: Any) -> Any:
         start = time.thread_time()
@@ -35,6 +38,7 @@ def time_steps(env: gymnasium.Env[Any, Any], seconds: float, act: Any = None) ->
         return result
 
     simulator._integrate = lambda end: timed("integrator", integrate, end)
+    simulator.model.realizeAcceleration = lambda state: timed("dynamics", realise, state)
     env.action_space.seed(0)
     observation, _ = env.reset(seed=0)
     steps = frames = 0
@@ -50,6 +54,7 @@ def time_steps(env: gymnasium.Env[Any, Any], seconds: float, act: Any = None) ->
         "ms_a_frame": 1e3 * spent["step"] / frames,
         "ms_a_step_outside": 1e3 * outside / steps,
         "percent_outside": 100 * outside / spent["step"],
+        "percent_in_dynamics": 100 * spent["dynamics"] / spent["step"],
         "percent_outside_with_resets": (
             100 * (outside + spent["reset"]) / (spent["step"] + spent["reset"])
         ),

@@ -14,7 +14,7 @@ from footfall.sims.prosthetics.walking_env import WalkingEnv
 
 _ROUND_FRAMES = {1: 300, 2: 1000}
 # Where the target field is observed: metres ahead of the pelvis, and to its left.
-_FIELD_POINTS = np.array([complex(x, y) for x in range(-5, 6) for y in range(-5, 6)])
+_FIELD_POINTS = [complex(x, y) for x in range(-5, 6) for y in range(-5, 6)]
 _FIELD_NAMES = tuple(
     f"field.{part}.{point.real:.0f}.{point.imag:.0f}"
     for part in ("forward", "left")
@@ -35,6 +35,7 @@ class ProstheticsEnv(WalkingEnv[Task2018]):
             prosthetic=settings.prosthetic,
             frames=_ROUND_FRAMES[settings.round],
             any_heading=False,
+            detail="posture" if settings.shaping == "sprint" else None,
         )
 
     def _new_task(self) -> Task2018:
@@ -59,6 +60,7 @@ class LearnToMoveEnv(WalkingEnv[Task2019]):
             prosthetic=False,
             frames=DIFFICULTIES[settings.difficulty].frames,
             any_heading=True,
+            detail="loads",
             extra_names=_FIELD_NAMES if settings.observe_field else (),
         )
 
@@ -74,5 +76,6 @@ class LearnToMoveEnv(WalkingEnv[Task2019]):
         if not self.settings.observe_field:
             return super()._extra_features()
         ahead = cmath.rect(1, self.simulator.facing())
-        seen = self.task.field.at(self.simulator.frame.position + ahead * _FIELD_POINTS) / ahead
+        position, field = self.simulator.frame.position, self.task.field
+        seen = np.array([field.at(position + ahead * point) for point in _FIELD_POINTS]) / ahead
         return np.concatenate([seen.real, seen.imag])

@@ -1,24 +1,27 @@
 """What rewards know of the body at one instant."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 FRAME_SECONDS = 0.01
 FALL_HEIGHT = 0.6  # m, of the pelvis
 CONTACT_LOAD = 0.05  # body weights; a foot that carries more is on the ground
 
+Detail = Literal["posture", "loads"]  # head, shanks and knees; or the feet's loads
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)
 class Frame:
     index: int  # frames since the reset
     position: complex  # of the pelvis
     height: float
     velocity: complex
-    head: complex  # its position
     effort: float  # the sum of squared activations
-    # Right, then left:
-    shanks: tuple[float, ...]  # forward positions
-    knees: tuple[float, ...]  # angles; positive is overextended
-    loads: tuple[float, ...]  # upward ground forces, in body weights
+    # The rest is read only for a reward that asks for it. Pairs are right, then left.
+    head: complex = 0j  # its position
+    shanks: tuple[float, ...] = ()  # forward positions
+    knees: tuple[float, ...] = ()  # angles; positive is overextended
+    loads: tuple[float, ...] = ()  # upward ground forces, in body weights
 
     @property
     def fell(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from footfall.sims.prosthetics.features import Doubles
 from footfall.sims.prosthetics.frame import CONTACT_LOAD
@@ -25,7 +26,7 @@ _ANGLES = ("Hip flexion", "Hip adduction", "Knee extension", "Ankle dorsiflexion
 _FORCES = ("Ground force, forward", "Ground force, up", "Ground force, to the right")
 
 
-def foot_strikes(loads: Sequence[float]) -> list[int]:
+def foot_strikes(loads: ArrayLike) -> list[int]:
     """The indices at which a foot lands after a swing."""
     down = np.flatnonzero(np.asarray(loads) > CONTACT_LOAD)
     return [int(index) for index in down[np.diff(down, prepend=-1) > SWING_FRAMES]]
@@ -53,7 +54,8 @@ class _Axis:
 
 def gait_figure(poses: Sequence[Pose], simulator: Simulator) -> Figure:
     """Means over each leg's strides; or the whole episode, if a leg made no full stride."""
-    strikes = [foot_strikes([pose.frame.loads[leg] for pose in poses]) for leg in range(2)]
+    loads = np.array([pose.ground_reactions[:, 1] for pose in poses]) / simulator.weight
+    strikes = [foot_strikes(leg) for leg in loads.T]
     right, left = (len(leg) - 1 for leg in strikes)
     if min(right, left) > 0:
         axis = _Axis(_PERCENT, "% of stride", strikes)
@@ -67,7 +69,7 @@ def gait_figure(poses: Sequence[Pose], simulator: Simulator) -> Figure:
     figure.suptitle(title)
     rows = figure.add_gridspec(3, 1, height_ratios=(1, 1, 1.3))
     angles, forces, muscles = (
-        list(np.ravel(rows[row].subgridspec(1, columns).subplots()))
+        list(rows[row].subgridspec(1, columns).subplots(squeeze=False)[0])
         for row, columns in enumerate((len(_ANGLES), len(_FORCES), len(_LEGS)))
     )
     for panel, name in zip(angles + forces, _ANGLES + _FORCES, strict=True):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from footfall.core.errors import InputError, RunError
-from footfall.sims.prosthetics.frame import FRAME_SECONDS, Frame
+from footfall.sims.prosthetics.frame import FRAME_SECONDS, Detail, Frame
 from footfall.sims.prosthetics.opensim_package import load_opensim
 from footfall.sims.prosthetics.skeleton import Skeleton
 
@@ -32,10 +32,11 @@ class Simulator:
     state: Any
     frame: Frame
 
-    def __init__(self, path: Path, accuracy: float) -> None:
+    def __init__(self, path: Path, accuracy: float, detail: Detail | None) -> None:
         self._opensim = load_opensim()
         self.path = path
         self._accuracy = accuracy
+        self._detail = detail
         if not path.is_file():
             raise InputError(f"there is no OpenSim model file {path}")
         try:
@@ -88,7 +89,7 @@ class Simulator:
         return self.frame
 
     def _integrate(self, end: float) -> Any:
-        """All of the integrator's work, in one call that a benchmark can time."""
+        """A call of its own, so that a benchmark can time it."""
         return self._manager.integrate(end)
 
     def save(self) -> BodyState:
@@ -120,17 +121,16 @@ class Simulator:
         self.state = state
         skeleton = self.skeleton
         position = skeleton.pelvis.getPositionInGround(state)
-        self.frame = Frame(
-            index=index,
-            position=_in_plane(position),
-            height=position.get(1),
-            velocity=_in_plane(skeleton.pelvis.getLinearVelocityInGround(state)),
-            head=_in_plane(skeleton.head.getPositionInGround(state)),
-            effort=sum(activation**2 for activation in self.activations()),
-            shanks=tuple(leg.shank.getPositionInGround(state).get(0) for leg in skeleton.legs),
-            knees=tuple(leg.knee.getValue(state) for leg in skeleton.legs),
-            loads=tuple(up / self.weight for (up,) in self.ground_reactions((1,))),
-        )
+        velocity = skeleton.pelvis.getLinearVelocityInGround(state)
+        effort = math.hypot(*self.activations()) ** 2
+        frame = Frame(index, _in_plane(position), position.get(1), _in_plane(velocity), effort)
+        if self._detail == "posture":
+            frame.head = _in_plane(skeleton.head.getPositionInGround(state))
+            frame.shanks = tuple(leg.shank.getPositionInGround(state)[0] for leg in skeleton.legs)
+            frame.knees = tuple(leg.knee.getValue(state) for leg in skeleton.legs)
+        elif self._detail == "loads":
+            frame.loads = tuple(up / self.weight for (up,) in self.ground_reactions((1,)))
+        self.frame = frame
 
     def activations(self) -> list[float]:
         return [muscle.getActivation(self.state) for muscle in self.skeleton.muscles.values()]

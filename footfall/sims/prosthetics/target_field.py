@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 GOAL_DISTANCES = (5.0, 7.0)  # m from the last goal
 DWELL_SECONDS = (2.0, 4.0)
@@ -41,15 +41,15 @@ class TargetField:
             goal, walker, bearing, rng.uniform(-math.pi, math.pi), rng.uniform(*DWELL_SECONDS)
         )
 
-    def at(self, points: ArrayLike) -> NDArray[np.complex128]:
-        """The velocities at points in the ground plane; beyond the grid, those at its edge."""
-        nodes = (np.asarray(points) - self.centre) / GRID_SPACING
+    def at(self, point: complex) -> complex:
+        """The velocity at a point of the ground; beyond the grid, that at its edge."""
+        nodes = (point - self.centre) / GRID_SPACING
         row, down = _cell(nodes.real)
         column, across = _cell(nodes.imag)
-        grid = self._grid
-        near = grid[row, column] * (1 - across) + grid[row, column + 1] * across
-        far = grid[row + 1, column] * (1 - across) + grid[row + 1, column + 1] * across
-        return np.asarray(near * (1 - down) + far * down)
+        node = self._grid.item
+        near = node(row, column) * (1 - across) + node(row, column + 1) * across
+        far = node(row + 1, column) * (1 - across) + node(row + 1, column + 1) * across
+        return near * (1 - down) + far * down
 
     @cached_property
     def _grid(self) -> NDArray[np.complex128]:
@@ -63,8 +63,8 @@ class TargetField:
         return np.asarray(speed * to_goal / outside)
 
 
-def _cell(nodes: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+def _cell(nodes: float) -> tuple[int, float]:
     """Along one axis: the index of the node below, and the share of the way to the next."""
-    place = np.minimum(np.maximum(nodes + GRID_REACH, 0), 2 * GRID_REACH)
-    index = np.minimum(place, 2 * GRID_REACH - 1).astype(np.intp)
+    place = min(max(nodes + GRID_REACH, 0), 2 * GRID_REACH)
+    index = min(int(place), 2 * GRID_REACH - 1)
     return index, place - index

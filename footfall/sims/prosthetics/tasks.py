@@ -84,10 +84,10 @@ class Task2019:
     def start(cls, difficulty: int, frames: int, seed: int, position: complex) -> Self:
         rng = np.random.default_rng([seed, 0])
         field = TargetField.draw(rng, DIFFICULTIES[difficulty].max_turn, position)
-        return cls(difficulty, frames, seed, field, complex(field.at(position)))
+        return cls(difficulty, frames, seed, field, field.at(position))
 
     def score(self, frame: Frame) -> float:
-        self.target = complex(self.field.at(frame.position))
+        self.target = self.field.at(frame.position)
         reward = self._pay(frame)
         self._watch_feet(frame)
         self._watch_goal(frame)
@@ -128,5 +128,5 @@ class Task2019:
         if self.goals_reached < rules.goals:
             rng = np.random.default_rng([self.seed, self.goals_reached])
             self.field = TargetField.draw(rng, rules.max_turn, frame.position, self.field)
-            self.target = complex(self.field.at(frame.position))
+            self.target = self.field.at(frame.position)
             self.changes += 1

@@ -18,7 +18,7 @@ from pydantic import ValidationError
 from footfall.core.errors import InputError
 from footfall.core.wire import from_plain, to_plain
 from footfall.sims.prosthetics.features import TASK_NAMES, Doubles, Features
-from footfall.sims.prosthetics.frame import FRAME_SECONDS
+from footfall.sims.prosthetics.frame import FRAME_SECONDS, Detail
 from footfall.sims.prosthetics.opensim_package import challenge_model, load_opensim
 from footfall.sims.prosthetics.pose import Pose
 from footfall.sims.prosthetics.settings import WalkingSettings
@@ -55,6 +55,7 @@ class WalkingEnv(gymnasium.Env[Doubles, NDArray[np.float32]], ABC, Generic[TaskT
         prosthetic: bool,
         frames: int,
         any_heading: bool,
+        detail: Detail | None,
         extra_names: tuple[str, ...] = (),
     ) -> None:
         if render_mode not in (None, "rgb_array"):
@@ -68,7 +69,7 @@ class WalkingEnv(gymnasium.Env[Doubles, NDArray[np.float32]], ABC, Generic[TaskT
             path = challenge_model(prosthetic=prosthetic, planar=settings.planar)
         else:
             path = Path(settings.model).expanduser().absolute()
-        self.simulator = Simulator(path, settings.accuracy)
+        self.simulator = Simulator(path, settings.accuracy, detail)
         self._features = Features(self.simulator, any_heading=any_heading)
         self._clock = _Clock()
         self.frame_listeners: list[Callable[[], None]] = []  # called after each frame

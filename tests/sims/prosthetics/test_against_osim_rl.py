@@ -183,4 +183,4 @@ def test_2019_scripted_walks_to_the_goals(oracle_2019, frame, difficulty, frames
 
     far = np.random.default_rng(0).uniform(-30, 30, (200, 2))
     expected = [complex(*oracle.vtgt.get_vtgt(point)[:, 0]) for point in far]
-    np.testing.assert_allclose(task.field.at(far @ [1, 1j]), expected, atol=1e-9)
+    np.testing.assert_allclose([task.field.at(complex(*p)) for p in far], expected, atol=1e-9)

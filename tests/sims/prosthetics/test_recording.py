@@ -142,7 +142,7 @@ def test_strides_are_stretched_to_the_same_length():
     assert curves[:, 0, [0, 50, 100]].tolist() == [[0, 5, 10], [10, 20, 30]]
 
 
-def test_the_gait_plot_averages_each_leg_from_its_own_strikes(recording, frame):
+def test_the_gait_plot_averages_each_leg_from_its_own_strikes(recording):
     simulator = recording.env.simulator
     names = [coordinate.getName() for coordinate in simulator.model.getCoordinateSet()]
     poses = []
@@ -151,8 +151,8 @@ def test_the_gait_plot_averages_each_leg_from_its_own_strikes(recording, frame):
         coordinates = np.zeros(len(names))
         knees = [names.index("knee_angle_r"), names.index("knee_angle_l")]
         coordinates[knees] = np.radians([40, 20]) * np.cos(2 * np.pi * phases)
-        stepping = frame(index=index, loads=tuple(phases < 0.6))
-        poses.append(replace(recording.poses[0], frame=stepping, coordinates=coordinates))
+        forces = np.outer(phases < 0.6, [0, 700, 0, 0, 0, 0])
+        poses.append(replace(recording.poses[0], ground_reactions=forces, coordinates=coordinates))
     figure = gait_figure(poses, simulator)
     (knee,) = (panel for panel in figure.axes if panel.get_title() == "Knee extension")
     right, left = (line.get_ydata()[[0, 50, 100]] for line in knee.lines)
