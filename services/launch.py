@@ -49,7 +49,7 @@ def _check(config: Config, directory: RunDirectory) -> Task:
     if config.evaluation_envs != config.stage_envs:
         describe([config.stage_envs[0], *config.evaluation_envs])
     config.algorithm.fitted(task.spaces)
-    directory.check_fits(config, task)
+    directory.check_task(task)
     if not config.learner.device.startswith("cuda"):
         capacity = config.learner.replay_capacity
         defaults.check_replay_fits(capacity, task.spaces, machine.memory_bytes(), "this machine")

@@ -93,7 +93,7 @@ class LearnerRole:
         if known:
             task = replace(known, step_seconds=task.step_seconds)
         else:
-            self._directory.check_fits(self._config, task)
+            self._directory.check_task(task)
         config = defaults.fit(self._config, task)
         record = self._directory.store(config, task)
         self._requests.actors = self._requests.actors or defaults.actor_count(config, task)

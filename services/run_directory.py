@@ -22,6 +22,7 @@ from footfall.core.errors import InputError
 from footfall.core.files import PARTIAL, write_atomically
 from footfall.core.recipe import STRUCTURE
 from footfall.core.reports import Task
+from footfall.core.spaces import Spaces
 from footfall.core.wire import from_plain, to_plain
 from footfall.services.settings import yaml_text
 from footfall.services.settings.sources import Sources
@@ -36,6 +37,7 @@ class RunRecord:
 
     id: str
     task: Task
+    config: Config  # a copy, so that editing `config.yaml` does not get round the checks
     versions: dict[str, str]
     format: int = RUN_FORMAT
 
@@ -56,13 +58,15 @@ class RunDirectory:
         else:
             directory = cls(Path(config.run_dir).expanduser().absolute())
         directory._refuse_if_foreign()
-        if directory.record() or (directory.config_file.exists() and not config.env.id):
+        if (record := directory.record()) or (directory.config_file.exists() and not config.env.id):
             stored = Sources(str(directory.config_file)).plain()
             if config.stop != StopConfig():  # new reasons to stop replace the old ones
                 stored.pop("stop", None)
             config = sources.config(stored)
         if not config.env.id:
             raise InputError("say what to train: --env ID, a preset, or a config with env.id")
+        if record:
+            directory._check_settings(config, record)
         return directory, config
 
     def record(self) -> RunRecord | None:
@@ -96,24 +100,13 @@ class RunDirectory:
                 ) from error
             yield
 
-    def check_fits(self, config: Config, task: Task) -> None:
-        """Refuse what would mix two tasks in one replay or zoo, or could not take its weights."""
-        if (record := self.record()) is None:
-            return
-        stored = Sources(str(self.config_file)).config()
-        if len(config.stages) < len(record.task.envs):
-            self._refuse(f"its curriculum has {len(record.task.envs)} stages, and this has fewer")
-        was, now = (_fixed(each, record.task) for each in (stored, config))
-        # From the record, so that editing the stored config does not get round the check.
-        was["env"], now["env"] = to_plain(record.task.envs[0]), to_plain(task.envs[0])
-        for index, envs in enumerate(zip(record.task.envs, task.envs, strict=False)):
-            was[f"curriculum.{index}.env"], now[f"curriculum.{index}.env"] = map(to_plain, envs)
-        for key, old, new in _differences(was, now):
-            self._refuse(f"its {key} is {json.dumps(old)}, not {json.dumps(new)}")
-        for name, _, _ in _differences(record.task.sources, task.sources):
-            self._refuse(f"{name} has changed, and the replay would mix two envs")
-        if difference := record.task.spaces.difference(task.spaces):
-            self._refuse(f"the env's spaces have changed: {difference}")
+    def check_task(self, task: Task) -> None:
+        """Refuse an env that has changed behind the same settings."""
+        if record := self.record():
+            for name, _, _ in _differences(record.task.sources, task.sources):
+                self._refuse(f"{name} has changed, and the replay would mix two envs")
+            if difference := record.task.spaces.difference(task.spaces):
+                self._refuse(f"the env's spaces have changed: {difference}")
 
     def store(self, config: Config, task: Task) -> RunRecord:
         if before := self.record():
@@ -123,7 +116,7 @@ class RunDirectory:
             shutil.rmtree(self.path / "checkpoints", ignore_errors=True)
         versions = {name: metadata.version(name) for name in LIBRARIES if _is_installed(name)}
         versions |= {"python": platform.python_version(), "platform": sys.platform}
-        record = RunRecord(id, task, versions)
+        record = RunRecord(id, task, config, versions)
         plain = to_plain(config)
         del plain["run_dir"]  # a run can be moved
         write_atomically(self.config_file, yaml_text.dump(plain).encode())
@@ -131,6 +124,15 @@ class RunDirectory:
         for partial in self.path.glob(f"checkpoints/.*{PARTIAL}"):  # from a write that was killed
             partial.unlink()
         return record
+
+    def _check_settings(self, config: Config, record: RunRecord) -> None:
+        """Refuse what would mix two tasks in one replay or zoo, or could not take its weights."""
+        if len(config.stages) < len(record.task.envs):
+            self._refuse(f"its curriculum has {len(record.task.envs)} stages, and this has fewer")
+        was, now = (_fixed(each, record.task.spaces) for each in (record.config, config))
+        now["curriculum"] = {index: now["curriculum"][index] for index in was["curriculum"]}
+        for key, old, new in _differences(was, now):
+            self._refuse(f"its {key} is {json.dumps(old)}, not {json.dumps(new)}")
 
     def _is_blank(self) -> bool:
         """Whether it holds no more than the untrained first checkpoint."""
@@ -154,15 +156,13 @@ class RunDirectory:
         )
 
 
-def _fixed(config: Config, task: Task) -> dict[str, Any]:
-    algorithm, evaluation = (
-        to_plain(config.algorithm.fitted(task.spaces)),
-        to_plain(config.evaluation),
-    )
+def _fixed(config: Config, spaces: Spaces) -> dict[str, Any]:
+    algorithm, evaluation = to_plain(config.algorithm.fitted(spaces)), to_plain(config.evaluation)
     return {
-        "env": None,  # first, as the likeliest difference
+        "env": to_plain(config.env),
         "algorithm": {key: algorithm[key] for key in STRUCTURE},
         "evaluation": {key: evaluation[key] for key in ("episodes", "seed", "env")},
+        "curriculum": {str(i): {"env": to_plain(s.env)} for i, s in enumerate(config.stages)},
     }
 
 
