@@ -12,7 +12,7 @@ from footfall.core.errors import InputError
 MAX_BYTES = 256 * 2**20  # Ray holds the archive in the head's memory, and refuses 512 MiB
 SKIPPED = (".*", "__pycache__", "runs")
 # A directory with one of these is a virtualenv, a conda environment or a run.
-MARKERS = ("pyvenv.cfg", "conda-meta", "progress.jsonl")
+MARKERS = ("pyvenv.cfg", "conda-meta", "footfall.lock")
 
 
 def launch_files(root: Path, exclude: tuple[str, ...] = ()) -> dict[str, Path]:

@@ -14,15 +14,14 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import psutil
 
 REFUSED = "refused"  # the head does not take the token
-POLL_SECONDS = 0.2
-POLLS_BETWEEN_PRUNINGS = 50
+POLL_SECONDS = 0.1
+CHECK_SECONDS = 1.0
 PRESTARTED_WORKERS = 3  # the hub, an actor and an evaluation worker
 DEAD_WORKERS_LOG_BYTES = 50 * 2**20
 
@@ -96,7 +95,7 @@ def end_descendants() -> None:
 
 
 def keep(options: dict[str, Any], answer: int) -> None:
-    from ray.exceptions import AuthenticationError
+    from ray.exceptions import AuthenticationError, RpcError
 
     try:
         node = start(options["parameters"], options["private"])
@@ -104,13 +103,16 @@ def keep(options: dict[str, Any], answer: int) -> None:
         os.write(answer, f"{REFUSED}\n".encode())
         return
     os.write(answer, f"{node.gcs_address}\n".encode())
-    for poll in count():
-        if not node.remaining_processes_alive():
-            return
-        if poll % POLLS_BETWEEN_PRUNINGS == 0:
-            with suppress(OSError):
-                prune_logs(Path(node.get_logs_dir_path()))
-        time.sleep(POLL_SECONDS)
+    while node.remaining_processes_alive():
+        try:
+            node.get_gcs_client().internal_kv_exists(b"session_name", timeout=CHECK_SECONDS)
+        except AuthenticationError:
+            return  # a head that has restarted is another cluster; the raylet takes 60 s to see it
+        except RpcError:
+            pass  # it may come back
+        with suppress(OSError):
+            prune_logs(Path(node.get_logs_dir_path()))
+        time.sleep(CHECK_SECONDS)
 
 
 def main(options: dict[str, Any]) -> None:
@@ -131,7 +133,7 @@ def main(options: dict[str, Any]) -> None:
         threading.Event().wait()
 
     threading.Thread(target=run, daemon=True).start()
-    while not (asked or os.getppid() != options["parent"] or ended.wait(POLL_SECONDS / 2)):
+    while not (asked or os.getppid() != options["parent"] or ended.wait(POLL_SECONDS)):
         pass
     end_descendants()
     shutil.rmtree(options["parameters"]["temp_dir"], ignore_errors=True)

@@ -10,6 +10,7 @@ import logging
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -26,9 +27,13 @@ from footfall.core.deployment import RayConfig
 from footfall.core.errors import InputError, RunError
 from footfall.services import ray_node
 
+log = logging.getLogger(__name__)
+
 LOOPBACK = "127.0.0.1"
 MIB = 2**20
 MAX_TEMP_PATH = 20  # Ray adds up to 83 bytes to it, and a socket's path holds 103
+NODE_DIED = "this host's Ray node has died, or has lost its head"
+SAVING_SECONDS = 30.0
 
 # Inherited by every process of a node.
 NODE_ENVIRONMENT = {
@@ -65,8 +70,9 @@ class Node:
 def ray_session(config: RayConfig, stop: threading.Event | None = None) -> Iterator[float]:
     """Connect this process to Ray, and yield the CPUs that each worker should reserve.
 
-    If `stop` is set while a cluster's head is awaited, this raises `SystemExit(0)`. The private Ray
-    has no runtime env agent: its workers take no `runtime_env`.
+    If `stop` is set while a cluster's head is awaited, this raises `SystemExit(0)`. If the node
+    dies, this process gets SIGTERM and the block ends in a `RunError`. The private Ray has no
+    runtime env agent: its workers take no `runtime_env`.
     """
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         yield config.cpus_per_worker if config.address else 0
@@ -158,10 +164,37 @@ def connect(node: Node, runtime_env: dict[str, Any] | None = None) -> Iterator[N
                 _temp_dir=str(node.directory),
                 _skip_env_hook=True,
             )
-        yield
+        with _ending_with(node):
+            yield
     finally:
         ray.shutdown()
         forget_token()
+
+
+@contextmanager
+def _ending_with(node: Node) -> Iterator[None]:
+    """A driver whose node has died would wait for ever. This has it save, and then fail."""
+    over, died = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        while node.keeper.poll() is None:
+            if over.wait(0.2):
+                return
+        died.set()
+        log.error("%s: stopping", NODE_DIED)
+        os.kill(os.getpid(), signal.SIGTERM)
+        if not over.wait(SAVING_SECONDS):
+            os._exit(1)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        over.set()
+        watcher.join()
+    if died.is_set():
+        raise RunError(f"{NODE_DIED}; the same command goes on from what was saved")
 
 
 def object_store(directory: Path, shm: Path = Path("/dev/shm")) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """`footfall node`: one node of a Ray cluster, in the foreground."""
 
 import json
-import signal
 import sys
 import threading
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated
 import typer
 
 from footfall.core.errors import InputError
+from footfall.services.cli.common import Json
 
 HEAD_PORT = 6380  # Ray's own default is Redis's too
 
@@ -39,12 +39,11 @@ def node(
         Path | None,
         typer.Option(help="Holds the token that all nodes share.", show_default="RAY_AUTH_TOKEN"),
     ] = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print one JSON value once the node is up.")
-    ] = False,
+    as_json: Json = False,
 ) -> None:
     """Run a node of a Ray cluster until Ctrl-C or SIGTERM."""
     from footfall.core import machine
+    from footfall.services.lifetime import on_signals
     from footfall.services.ray_cluster import cluster_token, run_head, run_worker
     from footfall.services.ray_start import LOOPBACK, Node
 
@@ -55,8 +54,6 @@ def node(
     token = cluster_token(token_file)
     offered = machine.cores() if cpus is None else cpus
     stop = threading.Event()
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda *_: stop.set())
 
     def up(node: Node) -> None:
         nonlocal as_json
@@ -65,9 +62,10 @@ def node(
             print(
                 json.dumps({"address": node.head, "host": node.host, "cpus": offered}), flush=True
             )
-            as_json = False
+            as_json = False  # it may join again
 
-    if join:
-        run_worker(join, port or 0, token, offered, stop, up)
-    else:
-        run_head(host or LOOPBACK, port or HEAD_PORT, token, offered, stop, up)
+    with on_signals(stop.set):
+        if join:
+            run_worker(join, port or 0, token, offered, stop, up)
+        else:
+            run_head(host or LOOPBACK, port or HEAD_PORT, token, offered, stop, up)

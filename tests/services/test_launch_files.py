@@ -14,7 +14,7 @@ def test_only_what_a_simulator_may_need_is_sent(tmp_path):
     wanted = {"robot.py", "robot.xml", "meshes/é foot.stl"}
     lay_out(tmp_path, *wanted, ".git/objects/ab", ".env", "runs/a/replay", "__pycache__/robot.pyc")
     lay_out(tmp_path, "env/pyvenv.cfg", "env/lib/torch.so", "conda/conda-meta/history")
-    lay_out(tmp_path, "walk/progress.jsonl", "walk/replay/0")
+    lay_out(tmp_path, "walk/footfall.lock", "walk/replay/0")
     lay_out(tmp_path, "meshes/foot.blend", "meshes/old/foot.stl")
     assert launch_files(tmp_path, ("*.blend", "./meshes/old/")).keys() == wanted
 
