@@ -74,7 +74,7 @@ class ExplorationConfig(Section):
 class AlgorithmConfig(Section):
     name: Literal["sac", "td3", "ddpg"] = setting("sac", "The learning algorithm.")
     discount: float = setting(0.99, "γ, for each step.", ge=0, lt=1)
-    n_step: int = setting(3, "Rewards summed before the critic's estimate is used.", ge=1, le=100)
+    n_step: int = setting(2, "Rewards summed before the critic's estimate is used.", ge=1, le=100)
     batch_size: int = setting(256, "Transitions in an update.", ge=1, le=65536)
     reward_scale: float | None = setting(
         None, "Multiplies rewards; null follows their running size, so units do not matter.", gt=0
@@ -104,10 +104,10 @@ class AlgorithmConfig(Section):
         True, "Let a CPU's matrix products use oneDNN, and bfloat16 where that is faster."
     )
 
-    temperature: float = setting(0.02, "SAC: α, the weight of entropy, at the start.", gt=0)
-    temperature_rate: float = setting(3e-3, "SAC: α's learning rate; 0 holds it fixed.", ge=0)
+    temperature: float = setting(0.05, "SAC: α, the weight of entropy, at the start.", gt=0)
+    temperature_rate: float = setting(1e-3, "SAC: α's learning rate; 0 holds it fixed.", ge=0)
     target_entropy: float = setting(
-        -0.25, "SAC: the entropy that α aims for, in nats for each action dimension.", lt=0.69
+        -0.5, "SAC: the entropy that α aims for, in nats for each action dimension.", lt=0.69
     )
     target_noise: float | None = setting(
         None, "TD3: σ of the noise on target actions; null is 0.2, or 0 for DDPG.", ge=0
