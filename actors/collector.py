@@ -9,6 +9,7 @@ from footfall.actors.outbox import Outbox
 from footfall.actors.shift import SHIFT_SECONDS, Shift
 from footfall.actors.stepping import Stepper, random_actions, random_seeds
 from footfall.core.config import EnvConfig
+from footfall.core.errors import InputError
 from footfall.core.exploration import Explorer
 from footfall.core.hub import Hub
 from footfall.core.model_file import Model
@@ -21,7 +22,10 @@ CHUNK_BYTES = 4 * 2**20
 
 
 class Collector:
-    def __init__(self, hub: Hub, envs: Sequence[EnvConfig], seed: int, index: int) -> None:
+    def __init__(
+        self, hub: Hub, envs: Sequence[EnvConfig], seed: int, index: int, task: str = ""
+    ) -> None:
+        self._task = task
         self._hub = hub
         self._envs = envs
         self._index = index
@@ -66,22 +70,25 @@ class Collector:
         return shift
 
     def _follow(self, orders: Broadcast) -> Stepper | None:
-        """Simulators and weights as ordered; none while the hub lacks the weights."""
+        """Simulators and weights as ordered; none without weights, or for another task."""
+        if orders.task != self._task:
+            return None
         layout = (orders.run, orders.stage, orders.envs)
         if layout == self._layout and orders.policy_version == self._policy_version:
             return self._stepper
-        if (weights := self._hub.read(WEIGHTS)) is None:
+        try:
+            model = Model.decode(self._hub.read(WEIGHTS) or b"")
+        except InputError:  # the learner repeats them
             return None
-        model = Model.decode(weights)
-        if layout == self._layout:
-            model.load_into(self._policy)
-        else:
+        if layout != self._layout:
             if self._stepper:
                 self._stepper.close()
-            self._policy = model.policy()
+            self._policy = Policy(model.header.spaces, model.header.algorithm)
+            self._policy.critic = None
             seed = next(random_seeds(self._rng))
             self._explorer = Explorer(self._policy, orders.envs, seed, self._index)
             self._stepper = Stepper(self._envs[orders.stage], model.header.spaces, orders.envs)
+        model.load_into(self._policy)
         self._layout, self._policy_version = layout, orders.policy_version
         return self._stepper
 

@@ -23,6 +23,7 @@ from footfall.core.wire import Topic
 log = logging.getLogger(__name__)
 
 PLACEMENT_SECONDS = 10.0
+LEAVING_SECONDS = 4.0  # for actors to hand in what they hold, when the role is stopped
 
 
 @dataclass
@@ -65,7 +66,10 @@ class Fleet:
                 self._resize(wanted)
                 self._take_stock(wanted, broadcast)
                 reports.post(self.report)
-                if self.report.failure or stop.wait(0.1):
+                if self.report.failure:
+                    return
+                if stop.wait(0.1):
+                    self._drain()
                     return
         except Exception as error:  # the learner must hear of it, or it would wait for ever
             self.report = replace(self.report, failure=explain(error))
@@ -77,6 +81,13 @@ class Fleet:
                     if worker := seat.worker:
                         worker.kill()
                     thread.join(0.1)
+
+    def _drain(self) -> None:
+        self._resize(0)
+        deadline = time.monotonic() + LEAVING_SECONDS
+        for thread, seat in self._seats.items():
+            while not seat.drained and time.monotonic() < deadline:
+                thread.join(0.05)
 
     def _resize(self, wanted: int) -> None:
         self._seats = {thread: seat for thread, seat in self._seats.items() if thread.is_alive()}
@@ -132,14 +143,14 @@ class Fleet:
 
     def _live(self, seat: _Seat, worker: WatchedWorker) -> None:
         seat.process = worker.wait_until_up()
-        task = worker.set_up("describe", self._envs)
+        task = worker.prepare(self._envs)
         if self.report.task is None:
             task = replace(task, step_seconds=worker.work("time_steps", task))
             with self._lock:
                 self.report = replace(self.report, task=task)
         elif task.sources != self.report.task.sources:
             raise WorkerLostError("the env's files have changed since the run began")
-        worker.set_up("enlist", self._hub, self._envs, self._seed, seat.index)
+        worker.set_up("enlist", self._hub, task, self._seed, seat.index)
         seat.drained = False
         while True:
             leaving = seat.leaving

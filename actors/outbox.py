@@ -5,6 +5,7 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
+from footfall.actors.shift import SHIFT_SECONDS
 from footfall.core.hub import Hub
 from footfall.core.records import Broadcast, Chunk, Label, Transitions
 from footfall.core.wire import encode_chunk
@@ -55,6 +56,8 @@ class Outbox:
         if now - self._last_progress > RESEND_SECONDS:
             for kept in self._unreceived():
                 self._push(kept)
+                if time.monotonic() - now > SHIFT_SECONDS:  # a slow hub must not pass for a hang
+                    break
             self._last_progress = time.monotonic()
 
     def _unreceived(self) -> list[_Kept]:

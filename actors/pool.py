@@ -10,6 +10,7 @@ from math import ceil
 from footfall.actors.watchdog import WatchedWorker, WorkerLostError
 from footfall.actors.worker import JOB_WIDTH, Jobs, WorkerSetup
 from footfall.core.config import EnvConfig
+from footfall.core.errors import RunError
 from footfall.core.scores import Episode
 
 SLOW_STEP_SECONDS = 0.002  # above this, sharing a policy call gains nothing
@@ -35,6 +36,7 @@ class Pool:
         self._setup = setup
         self._workers = [WatchedWorker(setup) for _ in range(size)]
         self._prepared: list[EnvConfig | None] = [None] * size
+        self._sources: dict[str, dict[str, str]] = {}  # for each env
         self._threads = ThreadPoolExecutor(size)
         self._lock = threading.Lock()
         self._width = 1  # until the simulator is known to be quick
@@ -91,7 +93,9 @@ class Pool:
     def _run_on(self, slot: int, order: _Order, seeds: tuple[int, ...]) -> None:
         worker = self._workers[slot]
         if self._prepared[slot] != order.env:
-            worker.set_up("describe", [order.env])  # imports take long, and are no hang
+            sources = worker.prepare([order.env]).sources
+            if self._sources.setdefault(repr(order.env), sources) != sources:
+                raise RunError(f"the files of {order.env.id} have changed since it was first run")
             self._prepared[slot] = order.env
         jobs: Jobs | None = Jobs(order.model, order.env, seeds)
         while not order.cancelled and any(seed not in order.results for seed in seeds):

@@ -6,11 +6,12 @@ from itertools import count
 
 import numpy as np
 
+from footfall.actors.shift import SHIFT_SECONDS
 from footfall.core.config import EnvConfig
 from footfall.core.records import Transitions
 from footfall.core.scores import Episode
 from footfall.core.spaces import Floats, Spaces
-from footfall.sims.simulator import Simulator
+from footfall.sims.simulator import BadOutputError, Simulator
 
 _episode_numbers = count()
 
@@ -45,11 +46,14 @@ class Stepper:
         observations = self._observations.copy()
         actions = decide(observations)
         env_actions = self.spaces.to_env(actions)
+        overflowed = np.isnan(actions.sum(1)).tolist()
         slots, rewards, terminations = [], [], []
         for slot, simulator in enumerate(self.simulators):
             if not simulator.running:
                 continue
             try:
+                if overflowed[slot]:
+                    raise BadOutputError("the policy's action is not finite")
                 self._observations[slot], reward, terminated = simulator.step(env_actions[slot])
             except Exception as error:
                 ended.append(simulator.abandon(error))
@@ -79,10 +83,11 @@ class Stepper:
     def _begin(self, seeds: Iterator[int], on_begin: Callable[[int], None]) -> list[Episode]:
         faults = []
         may_build = True  # one a call, so that building them all is never taken for a hang
+        deadline = time.monotonic() + SHIFT_SECONDS  # likewise for slow resets
         for slot, simulator in enumerate(self.simulators):
             if simulator.running or (simulator.env is None and not may_build):
                 continue
-            if (seed := next(seeds, None)) is None:
+            if time.monotonic() > deadline or (seed := next(seeds, None)) is None:
                 break
             may_build &= simulator.env is not None
             try:

@@ -1,16 +1,20 @@
 """A worker in a Ray process, and the watch that is kept on it."""
 
+import time
+from collections.abc import Sequence
 from typing import Any
 
 import ray
 
 from footfall.actors.shift import SHIFT_SECONDS, Shift
 from footfall.actors.worker import Worker, WorkerSetup
-from footfall.core.reports import Process
+from footfall.core.config import EnvConfig
+from footfall.core.reports import Process, Task
 
 SETUP_SECONDS = 600.0  # for importing and building a simulator
 LEAST_HANG_SECONDS = 30.0
 USUAL_STEPS_IN_A_HANG = 200
+RESETS_IN_A_HANG = 5
 
 _RayWorker: Any = ray.remote(Worker)
 
@@ -22,7 +26,7 @@ class WorkerLostError(Exception):
 class WatchedWorker:
     def __init__(self, setup: WorkerSetup) -> None:
         self._hang_seconds = setup.limits.hang_seconds
-        self._usual_seconds = 0.0
+        self._usual_seconds = self._reset_seconds = 0.0
         self._actor = _RayWorker.options(num_cpus=setup.cpus).remote(setup)
 
     def wait_until_up(self) -> Process:
@@ -30,13 +34,24 @@ class WatchedWorker:
         process: Process = self._call(None, "process")
         return process
 
+    def prepare(self, envs: Sequence[EnvConfig]) -> Task:
+        """Imports the simulator and times a reset. Either may take long, and is no hang."""
+        task: Task = self.set_up("describe", envs)
+        if self._hang_seconds is None:
+            started = time.monotonic()
+            self.set_up("rehearse", task)
+            self._reset_seconds = time.monotonic() - started
+        return task
+
     def set_up(self, method: str, *arguments: object) -> Any:
         return self._call(SETUP_SECONDS, method, *arguments)
 
     def work(self, method: str, *arguments: object) -> Any:
         """Calls a method that steps, and kills the worker if a step hangs."""
         patience = self._hang_seconds or max(
-            LEAST_HANG_SECONDS, USUAL_STEPS_IN_A_HANG * self._usual_seconds
+            LEAST_HANG_SECONDS,
+            USUAL_STEPS_IN_A_HANG * self._usual_seconds,
+            RESETS_IN_A_HANG * self._reset_seconds,
         )
         result = self._call(SHIFT_SECONDS + patience, method, *arguments)
         if isinstance(result, Shift):
@@ -50,7 +65,7 @@ class WatchedWorker:
         try:
             return ray.get(getattr(self._actor, method).remote(*arguments), timeout=seconds)
         except ray.exceptions.GetTimeoutError:
-            reason = f"it was stuck for {seconds:.0f} s"
+            reason = f"it was stuck for {seconds:.0f} s (see workers.hang_seconds)"
         except ray.exceptions.RayTaskError as error:
             reason = f"it raised {error.cause!r}\n{error.traceback_str.rstrip()}"
         except ray.exceptions.RayError:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import statistics
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,8 @@ from footfall.core.hub import Hub
 from footfall.core.machine import this_process
 from footfall.core.model_file import Model
 from footfall.core.reports import Process, Task
+from footfall.core.wire import fingerprint
+from footfall.sims.simulator import Simulator
 from footfall.sims.task import describe
 
 if TYPE_CHECKING:
@@ -64,6 +67,12 @@ class Worker:
     def describe(self, envs: Sequence[EnvConfig]) -> Task:
         return describe(envs)
 
+    def rehearse(self, task: Task) -> None:
+        """Build and reset a simulator, to show how long that takes."""
+        simulator = Simulator(task.envs[0], task.spaces)
+        with closing(simulator), suppress(Exception):  # a real episode will report it
+            simulator.reset(0)
+
     def time_steps(self, task: Task) -> float:
         """The median seconds of a few random steps."""
         stepper, rng = Stepper(task.envs[0], task.spaces, 1), np.random.default_rng(0)
@@ -75,10 +84,10 @@ class Worker:
         stepper.close()
         return statistics.median(times)
 
-    def enlist(self, hub: Hub, envs: Sequence[EnvConfig], seed: int, index: int) -> None:
+    def enlist(self, hub: Hub, task: Task, seed: int, index: int) -> None:
         from footfall.actors.collector import Collector
 
-        self._collector = Collector(hub, envs, seed, index)
+        self._collector = Collector(hub, task.envs, seed, index, fingerprint(task))
 
     def collect(self, leaving: bool) -> Shift:
         assert self._collector is not None

@@ -56,6 +56,7 @@ class Evaluator:
         self._reports = Topic(hub, EvaluatorReport)
         self._rest_until = 0.0
         self._hopeless = 0
+        self._lost: set[str] = set()  # damaged checkpoints, which must not hold up later ones
 
     def run(self, stop: threading.Event) -> None:
         try:
@@ -80,7 +81,7 @@ class Evaluator:
 
     def _next_checkpoint(self, orders: Broadcast) -> str | None:
         done = int(self.report.latest.id) if self.report.latest else -1
-        waiting = [id for id in orders.checkpoints if int(id) > done]
+        waiting = [id for id in orders.checkpoints if int(id) > done and id not in self._lost]
         resting = orders.phase == "training" and time.monotonic() < self._rest_until
         return waiting[0] if waiting and not resting else None
 
@@ -89,6 +90,8 @@ class Evaluator:
             model = self._fetch(orders, id)
         except (InputError, RunError) as error:  # the learner has moved on, or is away
             log.warning("cannot get checkpoint %s: %s", id, error)
+            if isinstance(error, InputError) and id != orders.checkpoints[-1]:
+                self._lost.add(id)
             stop.wait(1)
             return
         origin = model.header.origin

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from footfall.core.config import ZooConfig
 from footfall.core.errors import InputError, RunError, nearest
-from footfall.core.files import write_atomically
+from footfall.core.files import remove_partial_files, write_atomically
 from footfall.core.scores import Record, ZooEntry
 from footfall.core.wire import from_json, to_json
 from footfall.evaluator.ranking import holders
@@ -81,6 +81,7 @@ class Zoo:
         for file in self.folder.glob("[0-9]" * 6 + "*.safetensors"):
             if file.stem.isdigit() and file.stem not in needed:
                 file.unlink()
+        remove_partial_files(self.folder)
 
     def file(self, id: str) -> Path:
         return self.folder / f"{int(id):06d}.safetensors"

@@ -6,18 +6,18 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-import safetensors
-from pydantic import ValidationError
+import safetensors.numpy
 
 from footfall.core.errors import InputError
 from footfall.core.files import write_atomically
-from footfall.core.model_file import Arrays, Model
+from footfall.core.model_file import Arrays, Model, metadata_of
 from footfall.core.wire import from_json, to_json
 
 log = logging.getLogger(__name__)
 
 _STATE = "state."
+_CHECKSUM = b'"checksum":"'  # in the header; the CRC-32 of all the file but its own digits follows
+_DIGITS = 8
 
 
 @dataclass(frozen=True)
@@ -53,48 +53,56 @@ class Checkpoints:
         return sorted(filter(str.isdecimal, stems), key=int)
 
     def model(self, id: str) -> Model:
-        return Model.read(self._file(id))
+        return Model.decode(self._bytes(id))
 
     def write(self, checkpoint: Checkpoint) -> None:
         self.folder.mkdir(exist_ok=True)
         data = checkpoint.model.encode(
             {_STATE + name: array for name, array in checkpoint.tensors.items()},
             counters=to_json(checkpoint.counters).decode(),
-            checksum=_checksum(checkpoint),
+            checksum="0" * _DIGITS,
         )
-        write_atomically(self._file(checkpoint.id), data)
+        write_atomically(self._file(checkpoint.id), _sealed(data))
 
     def prune(self, keep: int, spare: Collection[str]) -> None:
         for id in self.ids()[:-keep]:
             if id not in spare:
                 self._file(id).unlink()
 
-    def newest_whole(self) -> Checkpoint | None:
-        for id in reversed(self.ids()):
-            try:
-                return self._read(id)
-            except (InputError, KeyError, ValidationError):
-                log.warning("%s is damaged: going back to the checkpoint before it", self._file(id))
-        return None
+    def is_whole(self, id: str) -> bool:
+        try:
+            self._bytes(id)
+        except InputError as error:
+            log.warning("%s: going on without it", error)
+            return False
+        return True
 
-    def _read(self, id: str) -> Checkpoint:
-        model = self.model(id)
-        with safetensors.safe_open(self._file(id), "numpy") as file:
-            metadata = file.metadata()
-            names = [name for name in file.keys() if name.startswith(_STATE)]  # noqa: SIM118
-            tensors = {name.removeprefix(_STATE): file.get_tensor(name) for name in names}
-        checkpoint = Checkpoint(id, model, tensors, from_json(Counters, metadata["counters"]))
-        if metadata["checksum"] != _checksum(checkpoint, metadata["counters"]):
-            raise InputError("the checksum is wrong")
-        return checkpoint
+    def newest_whole(self) -> Checkpoint | None:
+        if (id := next(filter(self.is_whole, reversed(self.ids())), None)) is None:
+            return None
+        data = self._bytes(id)
+        tensors = {
+            name.removeprefix(_STATE): array
+            for name, array in safetensors.numpy.load(data).items()
+            if name.startswith(_STATE)
+        }
+        counters = from_json(Counters, metadata_of(data)["counters"])
+        return Checkpoint(id, Model.decode(data), tensors, counters)
+
+    def _bytes(self, id: str) -> bytes:
+        try:
+            data = self._file(id).read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read {self._file(id)}: {error.strerror}") from error
+        if data != _sealed(data):
+            raise InputError(f"{self._file(id)} is damaged")
+        return data
 
     def _file(self, id: str) -> Path:
         return self.folder / f"{int(id):06d}.safetensors"
 
 
-def _checksum(checkpoint: Checkpoint, counters: str | None = None) -> str:
-    checksum = zlib.crc32(counters.encode() if counters else to_json(checkpoint.counters))
-    for arrays in (checkpoint.model.weights, checkpoint.tensors):
-        for name in sorted(arrays):
-            checksum = zlib.crc32(np.ascontiguousarray(arrays[name]).data, checksum)
-    return f"{checksum:08x}"
+def _sealed(data: bytes) -> bytes:
+    before, key, rest = data.partition(_CHECKSUM)
+    after = rest[_DIGITS:]
+    return b"%b%b%08x%b" % (before, key, zlib.crc32(after, zlib.crc32(before)), after)

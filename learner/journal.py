@@ -1,7 +1,8 @@
 """The replay on disk: chunks as they came, in append-only segments.
 
-A segment is named for the number of transitions written before it. Each record is a length, a
-CRC-32 and an encoded chunk. A process never appends to another's segment, whose end may be torn.
+A segment is named for its position: the number of transitions written before it. Each record is a
+mark, a CRC-32 of the rest, a position, a length and an encoded chunk, so damage costs only the
+records that it touches. A process never appends to another's segment, whose end may be torn.
 """
 
 import logging
@@ -13,11 +14,13 @@ from pathlib import Path
 
 from footfall.core.records import Chunk
 from footfall.core.spaces import Spaces
-from footfall.core.wire import MalformedChunkError, decode_chunk
+from footfall.core.wire import decode_chunk
 
 log = logging.getLogger(__name__)
 
-_PREFIX = struct.Struct("<II")
+_MARK = b"\xf0\x07\xfa\x11"
+_SEAL = struct.Struct("<4sI")  # the mark and the checksum
+_PLACE = struct.Struct("<QI")  # the position and the length
 SEGMENT_BYTES = 64 * 2**20
 
 
@@ -33,20 +36,14 @@ class Journal:
         return sorted(self.folder.glob("[0-9]" * 15 + ".chunks"))
 
     def read(self, spaces: Spaces) -> Iterator[tuple[int, Chunk]]:
-        """Each whole chunk with its position, oldest first."""
+        """Each whole chunk with its position, oldest first. Appending goes on after the last."""
         for segment in self.segments():
-            position, data, offset = int(segment.stem), segment.read_bytes(), 0
-            while offset < len(data):
-                try:
-                    record = _record_at(data, offset)
-                    chunk = decode_chunk(record, spaces)
-                except (struct.error, MalformedChunkError):
-                    lost = len(data) - offset
-                    log.warning("%s is torn or damaged: skipped its last %d bytes", segment, lost)
-                    break
+            self.position = max(self.position, int(segment.stem))
+            self._unsynced |= {segment, self.folder}  # its writer may have been killed before that
+            for position, encoded in _records(segment):
+                chunk = decode_chunk(encoded, spaces)
+                self.position = max(self.position, position + len(chunk.transitions))
                 yield position, chunk
-                position += len(chunk.transitions)
-                offset += _PREFIX.size + len(record)
 
     def append(self, encoded: bytes, rows: int) -> None:
         mode = "ab"
@@ -56,8 +53,9 @@ class Journal:
             self._segment, mode = self.folder / f"{self.position:015d}.chunks", "wb"
             self._unsynced.add(self.folder)
         segment, self._segment = self._segment, None  # stays so if the write fails half way
+        place = _PLACE.pack(self.position, len(encoded))
         with segment.open(mode) as file:
-            file.write(_PREFIX.pack(len(encoded), zlib.crc32(encoded)))
+            file.write(_SEAL.pack(_MARK, zlib.crc32(encoded, zlib.crc32(place))) + place)
             file.write(encoded)
             size = file.tell()
         self._unsynced.add(segment)
@@ -81,9 +79,16 @@ class Journal:
             self._unsynced.discard(segment)
 
 
-def _record_at(data: bytes, offset: int) -> bytes:
-    length, checksum = _PREFIX.unpack_from(data, offset)
-    record = data[offset + _PREFIX.size : offset + _PREFIX.size + length]
-    if zlib.crc32(record) != checksum:
-        raise MalformedChunkError("its checksum is wrong")
-    return record
+def _records(segment: Path) -> Iterator[tuple[int, bytes]]:
+    data, offset, whole = segment.read_bytes(), 0, 0
+    while 0 <= (offset := data.find(_MARK, offset)) <= len(data) - _SEAL.size - _PLACE.size:
+        _, checksum = _SEAL.unpack_from(data, offset)
+        position, length = _PLACE.unpack_from(data, offset + _SEAL.size)
+        start = offset + _SEAL.size + _PLACE.size
+        if zlib.crc32(memoryview(data)[offset + _SEAL.size : start + length]) == checksum:
+            yield position, data[start : start + length]
+            whole, offset = whole + start + length - offset, start + length
+        else:
+            offset += 1
+    if whole < len(data):
+        log.warning("%s is torn or damaged: skipped %d bytes of it", segment, len(data) - whole)

@@ -13,7 +13,7 @@ from footfall.core.records import Broadcast, Phase
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, StopReason
 from footfall.core.scores import ZooEntry
 from footfall.core.timer import Timer
-from footfall.core.wire import WEIGHTS, Topic
+from footfall.core.wire import WEIGHTS, Topic, fingerprint
 from footfall.learner.device import tuned_for_updates
 from footfall.learner.requests import Requests
 from footfall.learner.training import Training
@@ -27,7 +27,11 @@ CUT_SECONDS = 10.0  # for the evaluator to enter what it has, once its time is u
 
 
 class Learner:
-    def __init__(self, training: Training, hub: Hub, requests: Requests, address: str) -> None:
+    def __init__(
+        self, training: Training, hub: Hub, requests: Requests, address: str, task: str = ""
+    ) -> None:
+        """`task` is the fingerprint of the actors' task."""
+        self._task = task
         self.training = training
         self.actors_report: ActorsReport | None = None
         self.evaluator_report: EvaluatorReport | None = None
@@ -41,7 +45,7 @@ class Learner:
         self._last_chunk = self._began
         self._updating_seconds = self._waiting_seconds = 0.0
         self._losses: dict[str, float] = {}
-        self._episodes_seen = 0
+        self._episodes_seen: int | None = None  # actors may have outlived an earlier learner
         self._policy_version = -1
         self._listen_timer, self._broadcast_timer = Timer(0.25), Timer(ROUND_SECONDS / 2)
         self._weights_timer, self._repeat_timer = Timer(0), Timer(NOTICE_SECONDS / 3)
@@ -150,7 +154,8 @@ class Learner:
         self.actors_report = actors = Topic(self._hub, ActorsReport).read()
         self.evaluator_report = Topic(self._hub, EvaluatorReport).read()
         if actors:
-            training.episodes += max(0, actors.episodes - self._episodes_seen)
+            if self._episodes_seen is not None:
+                training.episodes += max(0, actors.episodes - self._episodes_seen)
             self._episodes_seen = actors.episodes
         if latest := self._latest:
             training.unscored = tuple(id for id in training.unscored if int(id) > int(latest.id))
@@ -160,7 +165,7 @@ class Learner:
         changed = self.training.updates != self._policy_version
         if (changed and self._weights_timer.due()) or self._repeat_timer.due():
             started = time.monotonic()
-            self._hub.post(WEIGHTS, self.training.model().encode())
+            self._hub.post(WEIGHTS, self.training.model().without_critics().encode())
             self._policy_version = self.training.updates
             self._repeat_timer.restart()
             self._weights_timer.seconds = 100 * (time.monotonic() - started)  # 1% of the time
@@ -190,6 +195,7 @@ class Learner:
             stored=stored,
             checkpoints=tuple(dict.fromkeys([*training.unscored, *trained])),
             address=self._address,
+            task=self._task,
         )
         Topic(self._hub, Broadcast).post(broadcast)
 
@@ -264,8 +270,10 @@ class Learner:
         if self._phase != "training":
             return "saving" if self._phase == "draining" else "scoring the last checkpoint"
         if (silence := time.monotonic() - self._last_chunk) > 10:
-            up = len(self.actors_report.actors) if self.actors_report else 0
-            return f"waiting {silence:.0f} s for transitions, with {up} actors up"
+            actors = self.actors_report or ActorsReport()
+            if actors.task and fingerprint(actors.task) != self._task:
+                return "waiting for actors with the same env settings and files as this learner"
+            return f"waiting {silence:.0f} s for transitions, with {len(actors.actors)} actors up"
         return (
             "warming up" if len(self.training.replay) < self.training.limiter.warmup else "training"
         )

@@ -191,7 +191,7 @@ class Training:
         self.episodes, self._inherited = counters.episodes, counters.inherited
         self.limiter.owed = counters.owed
         self.curriculum.stage, self.curriculum.began = counters.stage, counters.stage_began
-        self.unscored = tuple(id for id in counters.unscored if id in self.checkpoints.ids())
+        self.unscored = tuple(id for id in counters.unscored if self.checkpoints.is_whole(id))
         self.newest = checkpoint.model.header.origin
         self._reload(counters)
         if int(checkpoint.id) < self.last_number:
@@ -201,16 +201,14 @@ class Training:
     def _reload(self, counters: Counters) -> None:
         """Fill the replay from the journal, which may reach past the checkpoint."""
         received = self.intake.received = dict(counters.received)
-        end = counters.position
+        self._journal.position = counters.position
         for position, chunk in self._journal.read(self.spaces):
             label, new = chunk.label, position >= counters.position
-            end = max(end, position + len(chunk.transitions))
             received[label.life] = max(received.get(label.life, 0), label.sequence + 1)
             if new and label.run != self.run:
                 self._inherited += len(chunk.transitions)
             if label.stage == self.curriculum.stage:
                 self._add(chunk, new=new)
-        self._journal.position = end
 
     def _require(self, finite: bool) -> None:
         if not finite:

@@ -11,6 +11,8 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from footfall.actors.worker import WorkerSetup
 from footfall.core.config import Config
 from footfall.core.hub import Hub
+from footfall.core.reports import EvaluatorReport
+from footfall.core.wire import Topic
 from footfall.learner.checkpoints import Checkpoints
 from footfall.services import roles
 
@@ -24,6 +26,7 @@ class EvaluatorProcess:
             config, run_dir, setup, hub, lambda _, id: checkpoints.model(id)
         ) as it:
             it.run(threading.Event())
+        Topic(hub, EvaluatorReport).repeat(it.report, threading.Event())  # why it has given up
 
 
 def keep_alive(
@@ -39,7 +42,6 @@ def keep_alive(
             while not stop.is_set():
                 if ray.wait([running], timeout=0.2)[0]:
                     ray.get(running)
-                    return  # it has given up, and has told the learner why
         except ray.exceptions.RayActorError:
             log.warning("replacing the evaluator: its process died")
             stop.wait(0.5)

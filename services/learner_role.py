@@ -24,7 +24,7 @@ from footfall.core.reports import (
     Task,
 )
 from footfall.core.scores import ZooEntry
-from footfall.core.wire import Topic
+from footfall.core.wire import Topic, fingerprint
 from footfall.evaluator.zoo import Zoo
 from footfall.learner import defaults
 from footfall.learner.checkpoints import Checkpoints
@@ -84,24 +84,28 @@ class LearnerRole:
 
     def train(self, hub: Hub, file: Path | None, known: Task | None = None) -> Result:
         """Train and score. The actors describe the task, unless all but its speed is `known`."""
-        from footfall.learner.loop import Learner  # loads torch, while the first actor starts
+        from footfall.learner.device import choose_device  # loads torch while an actor starts
+        from footfall.learner.loop import Learner
         from footfall.learner.training import Training
 
         path = self._directory.path
         if (task := self._wait_for_task(hub)) is None:
             return Result(0, 0, 0.0, "stop", None, path)
+        actors_task = fingerprint(task)
         if known:
             task = replace(known, step_seconds=task.step_seconds)
         else:
             self._directory.check_task(task)
         config = defaults.fit(self._config, task)
-        record = self._directory.store(config, task)
+        choose_device(config.learner, task.spaces)  # a refusal must leave the run as it was
         self._requests.actors = self._requests.actors or defaults.actor_count(config, task)
-        self._watches = [ActorCountWatch(f) for f in (file, self._directory.config_file) if f]
         self._activity = "loading"
         try:
+            record = self._directory.store(config, task)
+            self._watches = [ActorCountWatch(f) for f in (file, self._directory.config_file) if f]
             training = Training(config, record.id, record.task.spaces, path)
-            self.learner = learner = Learner(training, hub, self._requests, self._address)
+            learner = Learner(training, hub, self._requests, self._address, actors_task)
+            self.learner = learner
             reason = learner.train()
         except OSError as error:
             raise RunError(

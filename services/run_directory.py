@@ -19,7 +19,7 @@ from pydantic import ValidationError
 
 from footfall.core.config import Config, StopConfig
 from footfall.core.errors import InputError
-from footfall.core.files import PARTIAL, write_atomically
+from footfall.core.files import remove_partial_files, write_atomically
 from footfall.core.recipe import STRUCTURE
 from footfall.core.reports import Task
 from footfall.core.spaces import Spaces
@@ -62,6 +62,11 @@ class RunDirectory:
             stored = Sources(str(directory.config_file)).plain()
             if config.stop != StopConfig():  # new reasons to stop replace the old ones
                 stored.pop("stop", None)
+            if record and "replay_capacity" in sources.plain().get("learner", {}):
+                warmup = min(
+                    record.config.learner.warmup_steps or 1, config.learner.replay_capacity
+                )
+                stored.setdefault("learner", {})["warmup_steps"] = warmup  # it must fit the replay
             config = sources.config(stored)
         if not config.env.id:
             raise InputError("say what to train: --env ID, a preset, or a config with env.id")
@@ -121,8 +126,7 @@ class RunDirectory:
         del plain["run_dir"]  # a run can be moved
         write_atomically(self.config_file, yaml_text.dump(plain).encode())
         write_atomically(self._record_file, json.dumps(to_plain(record), indent=1).encode())
-        for partial in self.path.glob(f"checkpoints/.*{PARTIAL}"):  # from a write that was killed
-            partial.unlink()
+        remove_partial_files(self.path / "checkpoints")
         return record
 
     def _check_settings(self, config: Config, record: RunRecord) -> None:

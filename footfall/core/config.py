@@ -91,7 +91,7 @@ class WorkerConfig(Section):
     hang_seconds: float | None = setting(
         None,
         "A worker that is stuck for this long is replaced. "
-        "Unset: 200 of its usual steps and resets, and at least 30 s.",
+        "Unset: 200 of its usual steps or 5 resets, and at least 30 s.",
         gt=0,
     )
 

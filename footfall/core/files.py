@@ -22,6 +22,12 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
         sync(path.parent)
 
 
+def remove_partial_files(folder: Path) -> None:
+    """What killed writers have left. Only for the one process that writes in `folder`."""
+    for partial in folder.glob(f".*{PARTIAL}"):
+        partial.unlink()
+
+
 def sync(path: Path) -> None:
     """Wait until a file's content, or a directory's names, are on disk."""
     descriptor = os.open(path, os.O_RDONLY)

@@ -15,7 +15,6 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import ValidationError
 
 from footfall.core.config import EnvConfig
 from footfall.core.errors import InputError
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
 
 MODEL_FORMAT = 1
 MAX_MODEL_BYTES = 2**31
+MAX_NETWORK_BYTES = 2**14  # of the header's algorithm settings, which bounds the number of layers
 _HEADER = "footfall"
 _POLICY = "model."
 
@@ -89,12 +89,10 @@ class Model:
     def decode(cls, data: bytes) -> Model:
         try:
             tensors = safetensors.numpy.load(data)
-        except safetensors.SafetensorError as error:
+        except (safetensors.SafetensorError, KeyError) as error:  # the second: a foreign dtype
             raise InputError(f"the model received is damaged ({error})") from error
-        # safetensors reads metadata from files only. It follows an 8-byte length, as JSON.
-        metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__")
-        weights = {name.removeprefix(_POLICY): array for name, array in tensors.items()}
-        return cls(_parse_header(metadata or {}, "the model received"), weights)
+        weights = {n.removeprefix(_POLICY): a for n, a in tensors.items() if n.startswith(_POLICY)}
+        return cls(_parse_header(metadata_of(data), "the model received"), weights)
 
     def encode(self, tensors: Arrays | None = None, **metadata: str) -> bytes:
         """The file's bytes; a checkpoint adds its own `tensors` and `metadata`."""
@@ -108,13 +106,21 @@ class Model:
     def with_header(self, **changes: Any) -> Model:
         return Model(replace(self.header, **changes), self.weights)
 
+    def without_critics(self) -> Model:
+        """What actors need. An ensemble's critics are most of its size, and serve only to vote."""
+        kept = {name: each for name, each in self.weights.items() if not name.startswith("critic.")}
+        return Model(self.header, kept)
+
     def policy(self) -> Policy:
         import torch
 
         from footfall.core.policy import Policy
 
-        with torch.device("meta"):  # checks the header's sizes before memory is spent on them
-            expected = Policy(self.header.spaces, self.header.algorithm).state_dict()
+        try:
+            with torch.device("meta"):  # checks the header's sizes before memory is spent on them
+                expected = Policy(self.header.spaces, self.header.algorithm).state_dict()
+        except (RuntimeError, TypeError, OverflowError) as error:
+            raise InputError("the model's header describes a network that cannot exist") from error
         shapes = {name: array.shape for name, array in self.weights.items()}
         if shapes != {name: tuple(value.shape) for name, value in expected.items()}:
             raise InputError("the model's tensors do not fit the network that its header describes")
@@ -138,11 +144,20 @@ class Model:
         policy.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
 
 
+def metadata_of(data: bytes) -> dict[str, str]:
+    """safetensors reads metadata from files only. It follows an 8-byte length, as JSON."""
+    return json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
+
+
 def _parse_header(metadata: Mapping[str, str], source: str) -> Header:
     try:
         plain = json.loads(metadata[_HEADER])
         if plain["format"] > MODEL_FORMAT:
             raise InputError(f"{source} has model format {plain['format']}: upgrade footfall")
+        if len(json.dumps(plain["algorithm"])) > MAX_NETWORK_BYTES:
+            raise InputError(f"{source} describes more layers than a model can have")
         return from_plain(Header, plain)
-    except (KeyError, TypeError, json.JSONDecodeError, ValidationError) as error:
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{source} is a safetensors file, but no footfall model") from error

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from footfall.core.spaces import Floats
 
+MAX_REWARD = 1e12  # a batch's squared returns still add up in float32
+
 
 @dataclass(frozen=True)
 class Transitions:
@@ -72,3 +74,4 @@ class Broadcast:
     stored: dict[str, int]  # the watermarks: those of them that are on disk
     checkpoints: tuple[str, ...]  # to be scored, oldest first
     address: str  # of the learner's gRPC service
+    task: str = ""  # the fingerprint of the task; actors that have another take no step

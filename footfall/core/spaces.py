@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from footfall.core.errors import InputError
+
 Floats = NDArray[np.float32]
 
 
@@ -47,6 +49,17 @@ class Spaces:
     action_high: tuple[float, ...]
     action_shape: tuple[int, ...]
     action_dtype: str = "float32"
+
+    def __post_init__(self) -> None:
+        sizes = [*self.action_shape, *(size for field in self.fields for size in field.shape)]
+        if (
+            min(sizes, default=0) < 0
+            or not (self.observation_size and self.action_size)
+            or not self.action_size == len(self.action_high) == prod(self.action_shape)
+            or not np.isfinite(self._bounds).all()
+            or self.action_dtype not in ("float32", "float64")
+        ):
+            raise InputError("the observation or the action is empty, or its space is malformed")
 
     @classmethod
     def flat(cls, observations: int, actions: int, low: float = -1, high: float = 1) -> "Spaces":

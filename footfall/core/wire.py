@@ -1,7 +1,9 @@
 """Records as bytes: JSON for notices, safetensors for chunks. Nothing is pickled."""
 
+import hashlib
 import json
 import logging
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +15,8 @@ import safetensors.numpy
 from pydantic import TypeAdapter, ValidationError
 
 from footfall.core.hub import Hub
-from footfall.core.records import Chunk, Label, Transitions
+from footfall.core.records import MAX_REWARD, Chunk, Label, Transitions
+from footfall.core.reports import Task
 from footfall.core.spaces import Spaces
 
 WIRE_FORMAT = 1
@@ -46,6 +49,12 @@ def from_plain(kind: type[T], plain: object) -> T:
     return record
 
 
+def fingerprint(task: Task) -> str:
+    """Equal for two tasks whose transitions may share a replay."""
+    text = json.dumps(to_plain([task.envs, task.sources]), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class Topic(Generic[T]):
     """The hub's notice of one kind of record."""
@@ -59,6 +68,11 @@ class Topic(Generic[T]):
 
     def post(self, record: T) -> None:
         self.hub.post(self._name, to_json(record))
+
+    def repeat(self, record: T, stop: threading.Event) -> None:
+        """Keep a notice from lapsing, until `stop`."""
+        while not stop.wait(1):
+            self.post(record)
 
     def read(self) -> T | None:
         notice = self.hub.read(self._name)
@@ -104,4 +118,6 @@ def decode_chunk(data: bytes, spaces: Spaces) -> Chunk:
             raise MalformedChunkError(f"its {name} is {array.dtype}{list(array.shape)}")
         if not np.isfinite(array).all():
             raise MalformedChunkError(f"its {name} is not finite")
+    if np.abs(transitions.reward).max() > MAX_REWARD:
+        raise MalformedChunkError(f"its reward is beyond {MAX_REWARD:g}")
     return Chunk(label, transitions)

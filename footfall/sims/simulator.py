@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from footfall.core.config import EnvConfig
+from footfall.core.records import MAX_REWARD
 from footfall.core.scores import Episode
 from footfall.core.spaces import Floats, Spaces
 from footfall.sims.factory import Env, make
-
-MAX_REWARD = 1e30  # sums of these still fit in float32
 
 _mujoco_warnings: list[str] = []
 
@@ -59,7 +58,7 @@ class Simulator:
         flat = self._checked(observation)
         env_reward = float(reward)
         shaping_reward = float(info.get("shaping_reward", env_reward))
-        if not abs(env_reward) + abs(shaping_reward) < MAX_REWARD:
+        if not (abs(env_reward) < MAX_REWARD and abs(shaping_reward) < MAX_REWARD):
             raise BadOutputError(f"its reward is {env_reward} (shaping reward: {shaping_reward})")
         self._length += 1
         self._env_reward += env_reward
