@@ -1,0 +1,22 @@
+import pytest
+
+from ..services.conftest import (  # noqa: F401, TID252
+    lone_host,
+    namespaces,
+    network,
+    program,
+    redis_server,
+    until,
+)
+
+SETTINGS = {
+    "env": "toy_envs:Clock-v0",
+    "algorithm": {"batch_size": 16, "n_step": 1},
+    "learner": {"warmup_steps": 14, "updates_per_step": 0.5, "replay_capacity": 400},
+}
+
+
+@pytest.fixture
+def reopen(new_training):
+    """Opens, or resumes, a small run in `tmp_path / "run"`."""
+    return lambda **changes: new_training(SETTINGS | changes)
