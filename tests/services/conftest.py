@@ -145,6 +145,8 @@ class Host:
         process.wait()
 
     def _end_processes(self):
+        with suppress(AssertionError):  # Ray's keeper removes its directory, given the time
+            poll(lambda: not self.processes(), 5)
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
                 process.kill()
