@@ -139,7 +139,7 @@ class Fleet:
                     self._count_loss(seat, loss)
             seat.worker, seat.process, seat.drained = None, None, True
             if seat.losses:
-                self._closing.wait(min(0.25 * 2 ** (seat.losses - 1), 5))
+                self._closing.wait(min(0.25 * 2 ** min(seat.losses - 1, 5), 5))
 
     def _live(self, seat: _Seat, worker: WatchedWorker) -> None:
         seat.process = worker.wait_until_up()

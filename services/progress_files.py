@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -43,21 +44,32 @@ class ProgressFiles:
 
     def close(self) -> None:
         if self._board:
-            self._board.close()
+            with suppress(OSError):
+                self._board.close()
 
     def _append(self, status: Status, scalars: dict[str, float]) -> None:
         line = to_plain(status) | {"actors": len(status.actors)}
         for entry in filter(None, (line["latest"], line["best"])):
             del entry["seeds"]
-        with (self._run_dir / "progress.jsonl").open("a") as file:
-            file.write(json.dumps(line) + "\n")
-        if self._board is None:
-            from tensorboardX import SummaryWriter
-
-            self._board = SummaryWriter(str(self._run_dir / "tensorboard"), flush_secs=10)
-        for name, value in scalars.items():
-            self._board.add_scalar(name, value, status.steps)
+        text = json.dumps(line).encode() + b"\n"
+        with (self._run_dir / "progress.jsonl").open("ab", buffering=0) as file:
+            if (written := file.write(text)) < len(text):  # a full disk must leave no half line
+                file.truncate(file.tell() - written)
+        self._chart(status, scalars)
         self._timer.seconds = max(2, status.seconds / 200)  # a week's files stay at a few MB
+
+    def _chart(self, status: Status, scalars: dict[str, float]) -> None:
+        """Not by `SummaryWriter`: its thread dies on a full disk, and its callers then block."""
+        from tensorboardX.event_file_writer import EventsWriter
+        from tensorboardX.proto.event_pb2 import Event
+
+        if self._board is None:
+            (folder := self._run_dir / "tensorboard").mkdir(exist_ok=True)
+            self._board = EventsWriter(str(folder / "events"))
+        values = [{"tag": name, "simple_value": value} for name, value in scalars.items()]
+        event = Event(wall_time=status.time, step=status.steps, summary={"value": values})
+        self._board.write_event(event)
+        self._board.flush()
 
 
 def read_status(run_dir: Path) -> Status:

@@ -1,0 +1,36 @@
+"""The chaos benchmark, with a few of its faults."""
+
+import random
+from contextlib import closing
+
+import pytest
+from chaos import Chaos, settings
+from supervisor import Supervisor
+
+PLANS = {
+    "embedded": [
+        ("actor", "evaluator in a zoo write", "nan", "exception"),
+        ("leak", "hub"),
+        ("learner in a checkpoint",),
+        ("Ray node",),
+    ],
+    "redis": [
+        ("hang", "Redis", "learner", "segfault in evaluation"),
+        ("actors' service, SIGTERM",),
+        ("everything",),
+    ],
+}
+
+
+@pytest.mark.parametrize("layout", PLANS)
+def test_a_run_outlives_its_faults_and_solves_its_task(layout, tmp_path, program):
+    if layout == "redis":
+        program("redis-server")
+    with closing(Supervisor(tmp_path, layout, settings(tmp_path, sleep=0.002))) as run:
+        chaos = Chaos(run, random.Random(0))
+        chaos.recover()
+        for *together, last in PLANS[layout]:
+            for fault in together:
+                chaos.strike(fault, overlap=True)
+            chaos.strike(last)
+        assert chaos.broken_promises() == []

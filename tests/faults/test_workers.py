@@ -1,0 +1,163 @@
+"""Workers that hang, crash and leak, in real Ray processes."""
+
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import faulty_envs
+import psutil
+import pytest
+from supervisor import is_alive
+
+from footfall.actors import fleet, watchdog
+from footfall.actors.fleet import Fleet
+from footfall.actors.pool import Pool
+from footfall.actors.worker import WorkerSetup
+from footfall.core.config import EnvConfig, WorkerConfig
+from footfall.core.deployment import RayConfig
+from footfall.core.errors import RunError
+from footfall.core.model_file import Model
+from footfall.core.policy import Policy
+from footfall.core.recipe import AlgorithmConfig
+from footfall.core.records import Broadcast
+from footfall.core.wire import WEIGHTS, Topic, fingerprint
+from footfall.services.hubs.ray_hub import RayHub
+from footfall.services.lifetime import in_background
+from footfall.services.ray_start import ray_session
+from footfall.sims.task import describe
+
+
+def faulty(**kwargs):
+    return EnvConfig("faulty_envs:Faulty-v0", kwargs, time_limit=5)
+
+
+@pytest.fixture(scope="module")
+def module(tmp_path_factory):
+    """Ray, whose workers import this copy of the env's module."""
+    (copy := tmp_path_factory.mktemp("envs") / "faulty_envs.py").write_bytes(
+        Path(faulty_envs.__file__).read_bytes()
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(copy.parent)
+        with ray_session(RayConfig()):
+            yield copy
+
+
+@pytest.fixture(scope="module")
+def model(module):
+    policy = Policy(describe([faulty()]).spaces, AlgorithmConfig())
+    return Model.of(policy, faulty()).encode()
+
+
+@pytest.fixture(scope="module")
+def pool(module):
+    with closing(Pool(WorkerSetup(WorkerConfig(memory_limit_mb=600), 0), 1)) as pool:
+        yield pool
+
+
+@pytest.fixture
+def evaluate(pool, model):
+    """The episodes of seeds 0 to 3, and how many workers they cost."""
+
+    def run(env, seeds=range(4)):
+        before = pool.restarts
+        return pool.run(model, env, seeds, lambda: False), pool.restarts - before
+
+    return run
+
+
+def test_a_seed_that_crashes_its_worker_is_a_fault_and_the_others_are_unharmed(evaluate):
+    healthy, _ = evaluate(faulty())
+    episodes, restarts = evaluate(faulty(fault="segfault", seeds=[2]))
+    assert "took down its worker: its process died" in episodes.pop(2).fault
+    assert episodes == [healthy[seed] for seed in (0, 1, 3)]
+    assert restarts == 3  # once among the others, and twice alone
+
+
+def test_a_leaking_worker_is_replaced_once_its_episodes_have_ended(evaluate):
+    episodes, restarts = evaluate(faulty(fault="leak", seeds=[3]))
+    assert [(episode.length, episode.fault) for episode in episodes] == [(5, None)] * 4
+    assert restarts == 1
+
+
+def test_a_slow_simulator_needs_no_setting(evaluate, monkeypatch):
+    monkeypatch.setattr(watchdog, "LEAST_HANG_SECONDS", 0)
+    (episode,), restarts = evaluate(faulty(reset_sleep=1.5), seeds=[0])
+    assert (episode.fault, restarts) == (None, 0)
+
+
+def test_a_worker_that_hangs_in_c_is_killed_and_its_episode_is_run_again(
+    evaluate, tmp_path, monkeypatch
+):
+    env = faulty(folder=str(tmp_path))
+    healthy, _ = evaluate(env, seeds=range(16))
+    monkeypatch.setattr(watchdog, "LEAST_HANG_SECONDS", 2)
+    (tmp_path / "order").write_text("hang")
+    family = {process.pid: process for process in psutil.Process().children(recursive=True)}
+    for _ in range(5):  # a simulator takes orders after 20 steps
+        assert evaluate(env, seeds=range(16))[0] == healthy
+    (took,) = tmp_path.glob("*.took")
+    assert not is_alive(family[int(took.stem)])
+
+
+def test_scores_never_come_from_an_env_that_was_edited_meanwhile(evaluate, module, tmp_path):
+    env = faulty(folder=str(tmp_path), fault="segfault", seeds=[1])
+    evaluate(env, seeds=[0])
+    original = module.read_text()
+    module.write_text(original + "# edited\n")
+    try:
+        with pytest.raises(RunError, match="have changed"):
+            evaluate(env, seeds=[1])
+    finally:
+        module.write_text(original)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("exception", 'raise ArithmeticError("the integrator gave up")'),
+        ("nan", "faulty_envs:Faulty-v0: observation is not finite"),
+    ],
+)
+def test_an_env_that_always_fails_stops_the_actors_with_its_own_words(model, fault, words):
+    hub, envs = RayHub(), (faulty(fault=fault),)
+    task = fingerprint(describe(envs))
+    orders = Broadcast("run", "training", 0, 1, 1, 0, True, 0, 10**6, {}, {}, (), "", task)
+
+    def be_the_learner(stop):
+        while not stop.wait(0.2):
+            hub.post(WEIGHTS, model)
+            Topic(hub, Broadcast).post(orders)
+
+    actors = Fleet(envs, 0, WorkerSetup(WorkerConfig(), 0), hub)
+    with in_background(be_the_learner):
+        actors.run(within(90))
+    assert words in actors.report.failure
+
+
+def test_workers_that_always_die_are_replaced_ever_more_slowly_and_then_given_up(
+    memory_hub, monkeypatch
+):
+    class Doomed:
+        def __init__(self, setup): ...
+
+        def wait_until_up(self):
+            raise watchdog.WorkerLostError("its process died")
+
+        def kill(self): ...
+
+    monkeypatch.setattr(fleet, "WatchedWorker", Doomed)
+    actors, pauses = Fleet((faulty(),), 0, None, memory_hub), []
+    monkeypatch.setattr(actors._closing, "wait", pauses.append)
+    actors.run(within(30))
+    assert pauses[:7] == [0.25, 0.5, 1, 2, 4, 5, 5]
+    assert "faulty_envs:Faulty-v0: its process died" in actors.report.failure
+
+
+def within(seconds):
+    """A stop that ends a test which would otherwise never end."""
+    stop = threading.Event()
+    timer = threading.Timer(seconds, stop.set)
+    timer.daemon = True
+    timer.start()
+    return stop
