@@ -17,7 +17,7 @@ from footfall.actors.shift import SHIFT_SECONDS, Shift
 from footfall.actors.stepping import Stepper, random_actions, random_seeds
 from footfall.core.config import EnvConfig, WorkerConfig
 from footfall.core.hub import Hub
-from footfall.core.machine import this_process
+from footfall.core.machine import cores, memory_bytes, this_process
 from footfall.core.model_file import Model
 from footfall.core.reports import Process, Task
 from footfall.core.wire import fingerprint
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from footfall.actors.collector import Collector
 
 JOB_WIDTH = 16  # episodes that one worker runs side by side
+MOST_MEMORY, LEAST_GROWTH = 2**32, 2**29  # bytes, for the default memory limit
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Worker:
         torch.set_grad_enabled(False)
         for spec in setup.specs:
             gym.registry.setdefault(spec.id, spec)
-        self._memory_limit = setup.limits.memory_limit_mb * 2**20
+        self._memory_limit = (setup.limits.memory_limit_mb or 0) * 2**20
         self._collector: Collector | None = None
         self._stepper: Stepper | None = None
         self._seeds: Iterator[int] = iter(())
@@ -124,4 +125,8 @@ class Worker:
         self._seeds, self._unfinished = iter(jobs.seeds), len(jobs.seeds)
 
     def _over_memory_limit(self) -> bool:
-        return psutil.Process().memory_info().rss > self._memory_limit
+        size = psutil.Process().memory_info().rss
+        if not self._memory_limit:  # a worker on each core must not exhaust the host
+            share = min(3 * memory_bytes() // (4 * cores()), MOST_MEMORY)
+            self._memory_limit = max(share, size + LEAST_GROWTH)
+        return size > self._memory_limit

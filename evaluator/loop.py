@@ -14,10 +14,10 @@ from footfall.core.machine import cores, this_process
 from footfall.core.model_file import Model
 from footfall.core.records import Broadcast
 from footfall.core.reports import EvaluatorReport
-from footfall.core.scores import Episode, ZooEntry
+from footfall.core.scores import Episode
 from footfall.core.wire import Topic
 from footfall.evaluator.scoring import score
-from footfall.evaluator.zoo import Zoo, latest_records
+from footfall.evaluator.zoo import Zoo, entry_of, latest_records
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +60,7 @@ class Evaluator:
 
     def run(self, stop: threading.Event) -> None:
         try:
+            self._zoo.mend(self._zoo_config, self._config.episodes)
             self._read_zoo()
             while not stop.is_set():
                 orders = self._check_in()
@@ -114,15 +115,7 @@ class Evaluator:
         if not complete and (stop.is_set() or id not in latest.checkpoints):
             return
         scores = score(episodes)
-        entry = ZooEntry(
-            **vars(scores),
-            id=id,
-            stage=origin.stage,
-            steps=origin.steps,
-            updates=origin.updates,
-            seconds=origin.seconds,
-            complete=complete,
-        )
+        entry = entry_of(origin, scores, len(seeds))
         scored = model.with_header(env=env, scores=scores).encode()
         self._zoo.add(orders.run, entry, scored, self._zoo_config)
         self._read_zoo()

@@ -1,5 +1,7 @@
 """The model zoo: a folder of model files, and an index that one process writes and any reads."""
 
+import logging
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,9 +10,12 @@ from pydantic import ValidationError
 from footfall.core.config import ZooConfig
 from footfall.core.errors import InputError, RunError, nearest
 from footfall.core.files import remove_partial_files, write_atomically
-from footfall.core.scores import Record, ZooEntry
+from footfall.core.model_file import Model, Origin
+from footfall.core.scores import Record, Scores, ZooEntry
 from footfall.core.wire import from_json, to_json
 from footfall.evaluator.ranking import holders
+
+log = logging.getLogger(__name__)
 
 ZOO_FORMAT = 1
 
@@ -60,31 +65,37 @@ class Zoo:
 
     def add(self, run: str, entry: ZooEntry, model: bytes, config: ZooConfig) -> None:
         before = self.entries()
-        # The previous entry was here only for being the last, unless it took a record.
-        entries = [*before[:-1], *(last for last in before[-1:] if last.records), entry]
-        held = holders([each for each in entries if each.stage == entry.stage], config)
-        entries = [
-            replace(each, records=tuple(record for record, id in held.items() if id == each.id))
-            if each.stage == entry.stage
-            else each
-            for each in entries
-        ]
-        former = [each.id for each in entries[:-1] if not each.records]
-        dropped = set(former[: max(0, len(former) - config.keep)])
-        entries = [each for each in entries if each.id not in dropped]
-
+        entries = _with(before, entry, config)
         self.folder.mkdir(parents=True, exist_ok=True)
         write_atomically(self.file(entry.id), model)
         write_atomically(self._index_file, to_json(_Index(run, tuple(entries))))
         # A file outlives its entry by one addition, for readers that hold the earlier index.
         needed = {each.id for each in (*before, *entries)}
-        for file in self.folder.glob("[0-9]" * 6 + "*.safetensors"):
-            if file.stem.isdigit() and file.stem not in needed:
+        for file in self._files():
+            if file.stem not in needed:
                 file.unlink()
         remove_partial_files(self.folder)
 
+    def mend(self, config: ZooConfig, episodes: int) -> None:
+        """Rebuild a damaged or missing index from the scores in the models' own headers."""
+        with suppress(RunError):
+            if self.entries() or not self._files():
+                return
+        log.warning("%s is damaged or missing: rebuilding it from the models", self._index_file)
+        run, entries = "", list[ZooEntry]()
+        for file in self._files():
+            with suppress(InputError):
+                if (header := Model.read(file).header).scores:
+                    entry = entry_of(header.origin, header.scores, episodes)
+                    run, entries = header.origin.run, _with(entries, entry, config)
+        write_atomically(self._index_file, to_json(_Index(run, tuple(entries))))
+
     def file(self, id: str) -> Path:
         return self.folder / f"{int(id):06d}.safetensors"
+
+    def _files(self) -> list[Path]:
+        found = self.folder.glob("[0-9]" * 6 + "*.safetensors")
+        return sorted((file for file in found if file.stem.isdigit()), key=lambda f: int(f.stem))
 
     def _index(self) -> _Index:
         try:
@@ -92,10 +103,38 @@ class Zoo:
         except FileNotFoundError:
             return _Index()
         except ValidationError as error:
-            raise RunError(f"{self._index_file} is damaged; the models beside it load") from error
+            raise RunError(f"{self._index_file} is damaged: resuming the run mends it") from error
         if index.format > ZOO_FORMAT:
             raise InputError(f"{self.folder} has zoo format {index.format}: upgrade footfall")
         return index
+
+
+def entry_of(origin: Origin, scores: Scores, episodes: int) -> ZooEntry:
+    """The entry of a checkpoint that was to be scored on this many episodes."""
+    return ZooEntry(
+        **vars(scores),
+        id=origin.checkpoint,
+        stage=origin.stage,
+        steps=origin.steps,
+        updates=origin.updates,
+        seconds=origin.seconds,
+        complete=scores.episodes == episodes,
+    )
+
+
+def _with(before: list[ZooEntry], entry: ZooEntry, config: ZooConfig) -> list[ZooEntry]:
+    # The previous entry was here only for being the last, unless it took a record.
+    entries = [*before[:-1], *(last for last in before[-1:] if last.records), entry]
+    held = holders([each for each in entries if each.stage == entry.stage], config)
+    entries = [
+        replace(each, records=tuple(record for record, id in held.items() if id == each.id))
+        if each.stage == entry.stage
+        else each
+        for each in entries
+    ]
+    former = [each.id for each in entries[:-1] if not each.records]
+    dropped = set(former[: max(0, len(former) - config.keep)])
+    return [each for each in entries if each.id not in dropped]
 
 
 def latest_records(entries: list[ZooEntry]) -> dict[Record, ZooEntry]:

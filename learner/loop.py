@@ -95,9 +95,10 @@ class Learner:
 
         seconds = (self.training.config.evaluation.final_seconds or 0) * len(self.training.unscored)
         self._wait_in("scoring", seconds, lambda: scored() or hurried())
-        if not scored():
+        abandoned = hurried() and self.evaluator_report is None
+        if not scored() and not abandoned:
             log.warning("the last checkpoint enters the zoo with the episodes that have ended")
-        self._wait_in("finished", CUT_SECONDS, scored)
+        self._wait_in("finished", 0 if abandoned else CUT_SECONDS, scored)
         if self.evaluator_report and self.evaluator_report.failure:
             raise RunError(self.evaluator_report.failure)
         self._finished = True

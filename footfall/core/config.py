@@ -85,8 +85,11 @@ MAX_ACTORS = 10_000
 
 @dataclass(frozen=True)
 class WorkerConfig(Section):
-    memory_limit_mb: int = setting(
-        4096, "A worker that grows past this is replaced once its episodes end.", ge=1
+    memory_limit_mb: int | None = setting(
+        None,
+        "A worker that grows past this is replaced once its episodes end. Unset: 3/4 of its "
+        "host's memory for each core, at most 4096, and at least 512 more than it starts with.",
+        ge=1,
     )
     hang_seconds: float | None = setting(
         None,

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from ..services.conftest import (  # noqa: F401, TID252
@@ -14,6 +16,20 @@ SETTINGS = {
     "algorithm": {"batch_size": 16, "n_step": 1},
     "learner": {"warmup_steps": 14, "updates_per_step": 0.5, "replay_capacity": 400},
 }
+
+
+@pytest.fixture
+def within():
+    """Makes a stop that is set after some seconds, for a loop that might never end."""
+
+    def stop_after(seconds):
+        stop = threading.Event()
+        timer = threading.Timer(seconds, stop.set)
+        timer.daemon = True
+        timer.start()
+        return stop
+
+    return stop_after
 
 
 @pytest.fixture

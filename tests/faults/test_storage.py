@@ -1,7 +1,6 @@
 """Torn segments, corrupt checkpoints, a full disk and a diverged learner."""
 
 import resource
-import threading
 from contextlib import contextmanager
 from itertools import islice
 
@@ -9,15 +8,10 @@ import numpy as np
 import pytest
 import torch
 
-from footfall.core.config import EvaluationConfig, ZooConfig
 from footfall.core.errors import RunError
 from footfall.core.model_file import Model
-from footfall.core.records import Broadcast
 from footfall.core.reports import ActorsReport
-from footfall.core.scores import Episode
 from footfall.core.wire import WEIGHTS, Topic, decode_chunk
-from footfall.evaluator.loop import Evaluator
-from footfall.evaluator.zoo import Zoo
 from footfall.learner import intake
 from footfall.learner.loop import Learner
 from footfall.learner.requests import Requests
@@ -130,39 +124,6 @@ def test_without_a_whole_checkpoint_it_learns_anew_from_the_replay(
     resumed = reopen()
     assert "no checkpoint is whole" in caplog.text
     assert (len(resumed.replay), resumed.updates, resumed.updates_owed) == (56, 0, 21)
-
-
-class OneEpisodeEach:
-    size, restarts, busy_seconds = 1, 0, 0.0
-
-    def __init__(self, stop):
-        self.stop = stop
-
-    def run(self, model, env, seeds, cancel):
-        self.stop.set()
-        return [Episode(seed) for seed in seeds]
-
-
-def test_a_corrupt_checkpoint_does_not_hold_up_the_evaluator(
-    training, chunks, memory_hub, tmp_path
-):
-    train_and_save(training, chunks[:4])
-    train_and_save(training, chunks[4:8])
-    flip(tmp_path / "run/checkpoints/000001.safetensors", -1)
-    orders = Broadcast("run", "training", 0, 1, 1, 0, True, 0, 0, {}, {}, training.unscored, "")
-    Topic(memory_hub, Broadcast).post(orders)
-    zoo, stop = Zoo(tmp_path), threading.Event()
-    zoo.folder.mkdir()
-    (leftover := zoo.folder / ".000000.safetensors.partial").write_text("from a killed write")
-    (giving_up := threading.Timer(20, stop.set)).start()
-    Evaluator(
-        *(EvaluationConfig(), ZooConfig(), training.config.stage_envs, zoo, memory_hub),
-        workers=OneEpisodeEach(stop),
-        fetch=lambda _, id: training.checkpoints.model(id),
-    ).run(stop)
-    giving_up.cancel()
-    assert [entry.id for entry in zoo.entries()] == ["000002"]
-    assert not leftover.exists()
 
 
 @contextmanager

@@ -1,15 +1,15 @@
 """Workers that hang, crash and leak, in real Ray processes."""
 
-import threading
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import faulty_envs
 import psutil
 import pytest
 from supervisor import is_alive
 
-from footfall.actors import fleet, watchdog
+from footfall.actors import fleet, watchdog, worker
 from footfall.actors.fleet import Fleet
 from footfall.actors.pool import Pool
 from footfall.actors.worker import WorkerSetup
@@ -119,7 +119,7 @@ def test_scores_never_come_from_an_env_that_was_edited_meanwhile(evaluate, modul
         ("nan", "faulty_envs:Faulty-v0: observation is not finite"),
     ],
 )
-def test_an_env_that_always_fails_stops_the_actors_with_its_own_words(model, fault, words):
+def test_an_env_that_always_fails_stops_the_actors_with_its_own_words(model, within, fault, words):
     hub, envs = RayHub(), (faulty(fault=fault),)
     task = fingerprint(describe(envs))
     orders = Broadcast("run", "training", 0, 1, 1, 0, True, 0, 10**6, {}, {}, (), "", task)
@@ -136,7 +136,7 @@ def test_an_env_that_always_fails_stops_the_actors_with_its_own_words(model, fau
 
 
 def test_workers_that_always_die_are_replaced_ever_more_slowly_and_then_given_up(
-    memory_hub, monkeypatch
+    memory_hub, monkeypatch, within
 ):
     class Doomed:
         def __init__(self, setup): ...
@@ -154,10 +154,19 @@ def test_workers_that_always_die_are_replaced_ever_more_slowly_and_then_given_up
     assert "faulty_envs:Faulty-v0: its process died" in actors.report.failure
 
 
-def within(seconds):
-    """A stop that ends a test which would otherwise never end."""
-    stop = threading.Event()
-    timer = threading.Timer(seconds, stop.set)
-    timer.daemon = True
-    timer.start()
-    return stop
+@pytest.mark.parametrize(
+    ("host_gib", "at_start", "limit"), [(16, 300, 1536), (256, 300, 4096), (4, 900, 1412)]
+)
+def test_the_default_memory_limit_follows_the_host(monkeypatch, host_gib, at_start, limit):
+    monkeypatch.setattr(worker, "cores", lambda: 8)
+    monkeypatch.setattr(worker, "memory_bytes", lambda: host_gib * 2**30)
+    for name in "set_grad_enabled", "set_num_threads":  # these would outlast the test
+        monkeypatch.setattr(f"torch.{name}", lambda _: None)
+    each = worker.Worker(WorkerSetup(WorkerConfig(), 0))
+
+    def is_over_at(mib):
+        size = SimpleNamespace(rss=mib * 2**20)
+        monkeypatch.setattr(psutil.Process, "memory_info", lambda _: size)
+        return each._over_memory_limit()
+
+    assert [is_over_at(mib) for mib in (at_start, limit, limit + 1)] == [False, False, True]

@@ -1,0 +1,91 @@
+"""The evaluator's loop on real checkpoints and a real zoo, with episodes that are made up."""
+
+from dataclasses import replace
+from itertools import islice
+
+import pytest
+
+from footfall.core.config import EvaluationConfig, ZooConfig
+from footfall.core.errors import RunError
+from footfall.core.records import Broadcast
+from footfall.core.scores import Episode
+from footfall.core.wire import Topic
+from footfall.evaluator.loop import Evaluator
+from footfall.evaluator.zoo import Zoo
+from footfall.learner.loop import Learner
+from footfall.learner.requests import Requests
+
+
+class Scripted:
+    """Each evaluation's episodes are like the next of `script`. It stops after the last."""
+
+    size, restarts, busy_seconds = 1, 0, 0.0
+
+    def __init__(self, script, stop):
+        self.script, self.stop = list(script), stop
+
+    def run(self, model, env, seeds, cancel):
+        episode = self.script.pop(0)
+        if not self.script:
+            self.stop.set()
+        return [replace(episode, seed=seed) for seed in seeds]
+
+
+def earning(*returns):
+    return [Episode(0, value, value) for value in returns]
+
+
+@pytest.fixture
+def training(reopen, stream):
+    """With checkpoints 1 to 6 to be scored."""
+    training = reopen(minutes=1)
+    for chunk in islice(stream(training), 6):
+        training.take_in([chunk])
+        training.save(must_be_scored=True)
+    return training
+
+
+@pytest.fixture
+def evaluate(training, memory_hub, tmp_path, within):
+    def run(script):
+        orders = Broadcast("a-run", "training", 0, 1, 1, 0, True, 0, 0, {}, {}, (), "")
+        Topic(memory_hub, Broadcast).post(replace(orders, checkpoints=training.unscored))
+        zoo, stop = Zoo(tmp_path), within(20)
+        Evaluator(
+            *(EvaluationConfig(), ZooConfig(), training.config.stage_envs, zoo, memory_hub),
+            workers=Scripted(script, stop),
+            fetch=lambda _, id: training.checkpoints.model(id),
+        ).run(stop)
+        return zoo
+
+    return run
+
+
+def test_a_corrupt_checkpoint_does_not_hold_up_later_ones(training, evaluate):
+    file = training.checkpoints.folder / "000001.safetensors"
+    file.write_bytes(file.read_bytes()[:-1] + b"?")
+    assert [entry.id for entry in evaluate(earning(1)).entries()] == ["000002"]
+
+
+@pytest.mark.parametrize("index", ["{", None], ids=["damaged", "missing"])
+def test_the_zoo_keeps_its_records_without_its_index(evaluate, index):
+    folder = evaluate(earning(1, 9, 2)).folder
+    (folder / "index.json").write_text(index) if index else (folder / "index.json").unlink()
+    (folder / ".000009.safetensors.partial").write_text("from a killed write")
+    zoo = evaluate(earning(3))
+    assert [(entry.id, entry.env_reward) for entry in zoo.entries()] == [
+        ("000001", 1),
+        ("000002", 9),
+        ("000004", 3),
+    ]
+    assert (zoo.run, zoo.find().id) == ("a-run", "000002")
+    assert not list(folder.glob(".*"))
+
+
+def test_an_env_that_always_fails_in_evaluation_stops_the_run_with_its_words(
+    training, evaluate, memory_hub
+):
+    zoo = evaluate([Episode(0, 100, 100, fault="the integrator gave up")] * 6)
+    assert [(entry.id, entry.records) for entry in zoo.entries()] == [("000005", ())]
+    with pytest.raises(RunError, match="the integrator gave up"):
+        Learner(training, memory_hub, Requests(1), "").train()
