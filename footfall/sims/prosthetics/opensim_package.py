@@ -17,10 +17,10 @@ def missing(package: str) -> InputError:
     """The error for a package of the extra that is not installed."""
     if package == "opensim" and platform.machine() == "aarch64":
         return InputError(
-            "OpenSim has no wheel for Linux on ARM: install 'footfall[opensim]' on an x86_64 "
+            "OpenSim has no wheel for Linux on ARM: install the opensim extra on an x86_64 "
             "machine, or in a linux/amd64 container"
         )
-    return InputError(f"this needs the package {package}: pip install 'footfall[opensim]'")
+    return InputError(f"this needs {package}: in footfall's checkout, pip install '.[opensim]'")
 
 
 @cache

@@ -269,8 +269,8 @@ def test_opensim_leaves_no_trace(opensim, tmp_path):
 @pytest.mark.parametrize(
     ("absent", "machine", "advice"),
     [
-        ("opensim", "x86_64", "pip install 'footfall[opensim]'"),
-        ("osim", "x86_64", "pip install 'footfall[opensim]'"),
+        ("opensim", "x86_64", "pip install '.[opensim]'"),
+        ("osim", "x86_64", "pip install '.[opensim]'"),
         ("opensim", "aarch64", "no wheel for Linux on ARM"),
     ],
 )
