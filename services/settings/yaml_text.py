@@ -23,7 +23,9 @@ _TEXT = "tag:yaml.org,2002:str"
 
 class _Constructor(SafeConstructor):
     def construct_text(self, node: ScalarNode) -> Any:
-        return node.value if node.style else _WORDS_AS_TYPED.get(node.value, node.value)
+        if node.style:  # JSON writers escape an emoji as two halves
+            return node.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        return _WORDS_AS_TYPED.get(node.value, node.value)
 
 
 class _Representer(SafeRepresenter):

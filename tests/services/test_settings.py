@@ -38,6 +38,10 @@ def test_a_file_means_what_it_looks_like(tmp_path, encoding, newline):
     assert config.learner.replay_capacity == config.stop.steps == 10**6
 
 
+def test_json_with_escapes_is_a_config(tmp_path):
+    assert from_file(tmp_path, rb'{"run_dir": "\u00e9\ud83e\uddb6"}').run_dir == "é🦶"
+
+
 def test_a_stored_config_reads_back_the_same(tmp_path):
     config = from_file(tmp_path, TEXT.encode())
     assert from_file(tmp_path, yaml_text.dump(to_plain(config)).encode()) == config
