@@ -56,7 +56,7 @@ def fit(config: Config, task: Task) -> Config:
     )
     if fitted != config:
         log.info(
-            "a %s simulator (%.3g ms a step): %g updates a step after %d steps, %d envs an actor",
+            "a %s simulator (%.4g ms a step): %g updates a step after %d steps, %d envs an actor",
             level.name,
             1000 * (task.step_seconds or 0),
             fitted.learner.updates_per_step,
