@@ -188,7 +188,9 @@ def test_the_first_reward_after_none_is_of_a_bounded_size(make_algorithm, make_b
 
 
 def test_the_actor_finds_the_best_action_of_a_bandit(name, make_algorithm, make_batch):
-    algorithm = make_algorithm(name, actor_rate=0.002, critic_rate=0.005, target_entropy=-2.0)
+    algorithm = make_algorithm(
+        name, actor_rate=1e-3, actor_delay=2, critic_rate=0.003, critic=CriticConfig((64, 64))
+    )
     best = torch.tensor([0.5, -0.5, 0.0])
     for seed in range(600):
         batch = make_batch(seed, size=64)
@@ -196,7 +198,7 @@ def test_the_actor_finds_the_best_action_of_a_bandit(name, make_algorithm, make_
         bandit = replace(batch, reward=reward, discount=torch.zeros(64))
         algorithm.update(bandit, train_actor=seed >= 400)
     actions = algorithm.policy.decide(batch.observation.numpy())
-    assert actions.mean(0) == pytest.approx(best.numpy(), abs=0.2)
+    assert abs(actions - best.numpy()).sum(1).mean() < 0.5  # an untrained actor is 1 away
 
 
 def test_an_update_leaves_the_precision_of_other_matrix_products_alone(make_algorithm, make_batch):
