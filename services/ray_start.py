@@ -33,7 +33,7 @@ LOOPBACK = "127.0.0.1"
 MIB = 2**20
 MAX_TEMP_PATH = 20  # Ray adds up to 83 bytes to it, and a socket's path holds 103
 NODE_DIED = "this host's Ray node has died, or has lost its head"
-SAVING_SECONDS = 30.0
+SAVING_SECONDS = 30
 
 # Inherited by every process of a node.
 NODE_ENVIRONMENT = {
@@ -48,6 +48,7 @@ NODE_ENVIRONMENT = {
 # Set on a head, and handed on to the nodes that join it.
 SYSTEM_CONFIG = {
     "memory_monitor_refresh_ms": 0,  # the pool replaces a worker that leaks, between episodes
+    "worker_niceness": 0,  # at Ray's 15, any other job starves the hub and looks like a hang
     "enable_metrics_collection": False,
     "task_events_report_interval_ms": 0,
     "max_direct_call_object_size": 8 * MIB,  # a chunk takes 2.5 times as long through the store
@@ -182,9 +183,11 @@ def _ending_with(node: Node) -> Iterator[None]:
                 return
         died.set()
         log.error("%s: stopping", NODE_DIED)
-        os.kill(os.getpid(), signal.SIGTERM)
-        if not over.wait(SAVING_SECONDS):
-            os._exit(1)
+        for _ in range(SAVING_SECONDS):  # a second signal ends the wait for the last scores
+            os.kill(os.getpid(), signal.SIGTERM)
+            if over.wait(1):
+                return
+        os._exit(1)
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
