@@ -65,8 +65,8 @@ class Fleet:
                     self._simulators = broadcast.actors * broadcast.envs
                 self._resize(wanted)
                 self._take_stock(wanted, broadcast)
-                reports.post(self.report)
-                if self.report.failure:
+                reports.post(posted := self.report)
+                if posted.failure:
                     return
                 if stop.wait(0.1):
                     self._drain()

@@ -13,7 +13,7 @@ from footfall.core.config import EnvConfig
 from footfall.core.errors import RunError
 from footfall.core.scores import Episode
 
-SLOW_STEP_SECONDS = 0.002  # above this, sharing a policy call gains nothing
+BATCH_SECONDS = 2.0  # episodes that run side by side end together, so long ones run one by one
 TRIES_ALONE = 2  # a job that takes down this many workers, on its own, is a fault
 
 
@@ -39,7 +39,7 @@ class Pool:
         self._sources: dict[str, dict[str, str]] = {}  # for each env
         self._threads = ThreadPoolExecutor(size)
         self._lock = threading.Lock()
-        self._width = 1  # until the simulator is known to be quick
+        self._width = 1  # until episodes are known to be quick
 
     def run(
         self, model: bytes, env: EnvConfig, seeds: Sequence[int], cancel: Callable[[], bool]
@@ -103,8 +103,9 @@ class Pool:
             with self._lock:
                 self.busy_seconds += shift.stepping_seconds
                 self.restarts += shift.spent
-                if len(seeds) == 1:
-                    self._width = JOB_WIDTH if shift.usual_seconds < SLOW_STEP_SECONDS else 1
+                if shift.steps and (longest := max((e.length for e in shift.episodes), default=0)):
+                    seconds = longest * shift.stepping_seconds / shift.steps
+                    self._width = max(1, min(JOB_WIDTH, int(BATCH_SECONDS / seconds)))
             if shift.spent:
                 self._replace(slot)
             order.results.update({episode.seed: episode for episode in shift.episodes})

@@ -51,10 +51,11 @@ class Stepper:
         for slot, simulator in enumerate(self.simulators):
             if not simulator.running:
                 continue
+            action = env_actions[slot, ...]  # an array even where the space has no dimensions
             try:
                 if overflowed[slot]:
                     raise BadOutputError("the policy's action is not finite")
-                self._observations[slot], reward, terminated = simulator.step(env_actions[slot])
+                self._observations[slot], reward, terminated = simulator.step(action)
             except Exception as error:
                 ended.append(simulator.abandon(error))
                 continue

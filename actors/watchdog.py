@@ -1,5 +1,6 @@
 """A worker in a Ray process, and the watch that is kept on it."""
 
+import re
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -67,7 +68,8 @@ class WatchedWorker:
         except ray.exceptions.GetTimeoutError:
             reason = f"it was stuck for {seconds:.0f} s (see workers.hang_seconds)"
         except ray.exceptions.RayTaskError as error:
-            reason = f"it raised {error.cause!r}\n{error.traceback_str.rstrip()}"
+            trace = re.sub(r"\x1b\[\d+m", "", str(error))  # Ray colours it
+            reason = f"it raised {error.cause!r}\n{trace}"
         except ray.exceptions.RayError:
             reason = "its process died (a crash in native code, lack of memory, or a kill)"
         self.kill()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import pickle
 import statistics
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
@@ -35,7 +37,10 @@ MOST_MEMORY, LEAST_GROWTH = 2**32, 2**29  # bytes, for the default memory limit
 class WorkerSetup:
     limits: WorkerConfig
     cpus: float  # reserved on the cluster
-    specs: tuple[gym.envs.registration.EnvSpec, ...] = ()  # registered by the user's own program
+    # For an env that only the user's own program has registered. The spec is pickled apart because
+    # it can be read only once the worker has that program's import path.
+    spec: bytes | None = None
+    path: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,9 @@ class Worker:
 
         torch.set_num_threads(1)
         torch.set_grad_enabled(False)
-        for spec in setup.specs:
+        sys.path += [entry for entry in setup.path if entry not in sys.path]
+        if setup.spec:
+            spec = pickle.loads(setup.spec)
             gym.registry.setdefault(spec.id, spec)
         self._memory_limit = (setup.limits.memory_limit_mb or 0) * 2**20
         self._collector: Collector | None = None

@@ -18,7 +18,7 @@ from footfall.core.recipe import AlgorithmConfig, CriticConfig, NetworkConfig, T
 from footfall.core.spaces import Spaces
 
 # 1. Describe the env and the network that the weights were trained for.
-ENV = EnvConfig("footfall/Prosthetics-v0", {"speed": 1.25})
+ENV = EnvConfig("footfall/Prosthetics-v0", {"speed": 1.25, "excitation_noise": 1e-6})
 SPACES = Spaces.flat(observations=187, actions=19, low=0, high=1)
 TOWERS = (TowerConfig(stop=-4, hidden=(800, 400)), TowerConfig(start=-4, hidden=(200, 400)))
 ALGORITHM = AlgorithmConfig(

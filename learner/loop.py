@@ -55,6 +55,8 @@ class Learner:
 
     def train(self) -> StopReason:
         """Train until there is a reason to stop, and save."""
+        if self.training.config.curriculum:
+            self._announce_stage()
         with tuned_for_updates(self.training.config.learner.threads):
             reason = self._learn()
         self.training.save()  # at once, for a signal may be ending Ray and this process too

@@ -178,7 +178,7 @@ class Training:
         if self.checkpoints.ids():
             log.warning("no checkpoint is whole: the networks start anew, on the stored replay")
         elif start.replay:
-            warm_start.copy_replay(Path(start.replay), self._journal, self.spaces)
+            warm_start.copy_replay(Path(start.replay).expanduser(), self._journal, self.spaces)
         self._reload(Counters())
         self.save(must_be_scored=bool(start.model))
 

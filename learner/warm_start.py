@@ -17,11 +17,11 @@ def check(start: StartConfig, spaces: Spaces) -> None:
     for path in filter(None, (start.model, start.teacher)):
         read_model(path, spaces)
     if start.replay:
-        replay_stage(Path(start.replay), spaces)
+        replay_stage(Path(start.replay).expanduser(), spaces)
 
 
 def read_model(path: str, spaces: Spaces) -> Model:
-    model = Model.read(Path(path))
+    model = Model.read(Path(path).expanduser())
     _require_same(model.header.spaces, spaces, path)
     return model
 

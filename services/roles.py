@@ -1,9 +1,12 @@
 """Builds the actors' and the evaluator's roles, for the embedded run and the served one alike."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+
+from ray import cloudpickle
 
 from footfall.actors.fleet import Fleet
 from footfall.actors.pool import Pool
@@ -20,8 +23,10 @@ from footfall.sims.factory import find_spec
 
 def worker_setup(config: Config, cpus: float) -> WorkerSetup:
     # A worker imports a `module:Id` itself; a plain id may be known to this process alone.
-    specs = () if ":" in config.env.id else (find_spec(config.env.id),)
-    return WorkerSetup(config.workers, cpus, specs)
+    spec = None
+    if ":" not in config.env.id:
+        spec = cloudpickle.dumps(find_spec(config.env.id))  # type: ignore[no-untyped-call]
+    return WorkerSetup(config.workers, cpus, spec, tuple(sys.path))
 
 
 def fleet(config: Config, setup: WorkerSetup, hub: Hub) -> Fleet:

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import metadata
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -179,9 +178,9 @@ def _differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, 
 
 
 def _dated_path(env_id: str) -> Path:
-    name = time.strftime("%Y-%m-%d_%H-%M-%S_") + env_id.rpartition(":")[2].rpartition("/")[2]
-    paths = (Path.cwd() / "runs" / (f"{name}_{n}" if n > 1 else name) for n in count(1))
-    return next(path for path in paths if not path.exists())
+    env = env_id.rpartition(":")[2].rpartition("/")[2]
+    tag = secrets.token_hex(3)  # a loop over seeds starts many runs in one second
+    return Path.cwd() / "runs" / f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{env}_{tag}"
 
 
 def _is_installed(name: str) -> bool:

@@ -146,7 +146,7 @@ class Goal(Section):
 
 @dataclass(frozen=True)
 class StageConfig(Section):
-    name: str = setting("", "Shown in the progress display.")
+    name: str = setting("", "Printed when the stage begins.")
     env: EnvChanges = setting(EnvChanges(), "How the env differs in this stage.")
     until: Goal = setting(Goal(), "The stage ends when one evaluation meets all of these.")
     steps: int | None = setting(None, "The stage ends after this many steps at the latest.", ge=1)
@@ -171,7 +171,9 @@ class StartConfig(Section):
 class StopConfig(Section):
     minutes: float | None = setting(None, "Minutes that this command trains for.", gt=0)
     steps: int | None = setting(None, "The run's total steps.", ge=1)
-    env_reward: float | None = setting(None, "Stop when an evaluation's mean reaches this.")
+    env_reward: float | None = setting(
+        None, "Stop when an evaluation of the last stage reaches this mean."
+    )
 
 
 @dataclass(frozen=True)

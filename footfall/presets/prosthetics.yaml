@@ -41,7 +41,9 @@ learner:
   updates_per_step: 0.4  # 100 for an episode of 250 decisions
 
 evaluation:
-  episodes: 300
+  episodes: 300  # three CPU-hours: on a cluster, set `workers` too
+  env:
+    kwargs: {excitation_noise: 1e-6}  # without it, all episodes with a fixed target are the same
 
 curriculum:
   - name: sprint

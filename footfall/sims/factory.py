@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
+import numpy as np
 
 from footfall.core.config import DEFAULT_TIME_LIMIT, EnvConfig
 from footfall.core.errors import InputError, nearest
@@ -17,15 +18,29 @@ Env = gym.Env[Any, Any]
 def make(config: EnvConfig, **options: Any) -> Env:
     """The env with its time limit, wrappers and shaping; `options` go to `gymnasium.make`."""
     spec = find_spec(config.id)
-    limit = config.time_limit or spec.max_episode_steps or DEFAULT_TIME_LIMIT
-    defaults: dict[str, Any] = {"max_episode_steps": limit, "disable_env_checker": True}
+    limit = spec.max_episode_steps or DEFAULT_TIME_LIMIT
+    arguments = {
+        "max_episode_steps": limit,
+        "disable_env_checker": True,
+        **config.kwargs,
+        **options,
+    }
+    if config.time_limit:
+        arguments["max_episode_steps"] = config.time_limit
     doing = f"make {config.id}"
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            env = gym.make(spec, **defaults | config.kwargs | options)
+            env = gym.make(spec, **arguments)
+        if config.wrappers:
+            env = RewardTally(env)
         for wrapper in config.wrappers:
             doing = f"wrap {config.id} in {wrapper.name}"
             env = find_code(wrapper.name)(env, **wrapper.kwargs)
+            if isinstance(env, gym.wrappers.NormalizeObservation | gym.wrappers.NormalizeReward):
+                raise InputError(
+                    f"leave out the wrapper {wrapper.name}: its statistics would differ in each "
+                    "simulator and be in no model. The algorithm scales observations and rewards"
+                )
     except InputError:
         raise
     except Exception as error:
@@ -54,6 +69,8 @@ def find_code(name: str) -> Any:
 
 
 def _import(module: str) -> Any:
+    if module == "__main__":
+        raise InputError("workers cannot import __main__: move that code into a module of its own")
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.insert(0, here)  # as `python -m` does; an installed command does not
     try:
@@ -66,11 +83,33 @@ def _in_one_line(error: Exception) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 
+class RewardTally(gym.RewardWrapper[Any, Any]):
+    """Lies under the user's wrappers, so that they cannot change the env's own reward."""
+
+    _total = 0.0
+
+    def reward(self, reward: SupportsFloat) -> SupportsFloat:
+        self._total += as_number(reward)
+        return reward
+
+    def take_own_reward(self) -> float:
+        """The env's rewards since the last call. A wrapper may take several steps for one."""
+        total, self._total = self._total, 0.0
+        return total
+
+
+def as_number(reward: Any) -> float:
+    """A reward is often an array of one value."""
+    return float(np.asarray(reward).item())
+
+
 class Shaping(gym.Wrapper[Any, Any, Any, Any]):
     """Puts the result of a user's function into `info["shaping_reward"]`."""
 
     def __init__(self, env: Env, function: str) -> None:
         super().__init__(env)
+        if ":" not in function:
+            raise InputError(f"env.shaping takes module:function, not {function!r}")
         self._function = find_code(function)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:

@@ -12,7 +12,7 @@ from footfall.core.config import EnvConfig
 from footfall.core.records import MAX_REWARD
 from footfall.core.scores import Episode
 from footfall.core.spaces import Floats, Spaces
-from footfall.sims.factory import Env, make
+from footfall.sims.factory import Env, as_number, make
 
 _mujoco_warnings: list[str] = []
 
@@ -33,6 +33,8 @@ class Simulator:
     def build(self) -> Env:
         if self.env is None:
             self.env = make(self._config)
+            wrapped = self._config.wrappers
+            self._own_reward = self.env.get_wrapper_attr("take_own_reward") if wrapped else None
             # Gymnasium's locomotion tasks terminate only when unhealthy.
             self._termination_is_fall = self._config.termination_is_fall or bool(
                 getattr(self.env.unwrapped, "_terminate_when_unhealthy", False)
@@ -48,6 +50,8 @@ class Simulator:
         self._fell: bool | None = None
         self._success: bool | None = None
         observation, _ = self.build().reset(seed=seed)
+        if self._own_reward:
+            self._own_reward()  # of steps that a wrapper took to reset
         self._fell = False if self._termination_is_fall else None
         self.running = True
         return self._checked(observation)
@@ -56,8 +60,8 @@ class Simulator:
         """The next observation, the reward to train on, and whether the episode terminated."""
         observation, reward, terminated, truncated, info = self.build().step(action)
         flat = self._checked(observation)
-        env_reward = float(reward)
-        shaping_reward = float(info.get("shaping_reward", env_reward))
+        env_reward = self._own_reward() if self._own_reward else as_number(reward)
+        shaping_reward = as_number(info.get("shaping_reward", reward))
         if not (abs(env_reward) < MAX_REWARD and abs(shaping_reward) < MAX_REWARD):
             raise BadOutputError(f"its reward is {env_reward} (shaping reward: {shaping_reward})")
         self._length += 1

@@ -18,6 +18,8 @@ from footfall.core.reports import Task
 from footfall.core.spaces import Field, Spaces
 from footfall.sims.factory import Env, find_code, make
 
+BODY_SUFFIXES = (".xml", ".mjcf", ".mjb", ".osim", ".urdf", ".sdf")
+
 
 def describe(envs: Sequence[EnvConfig]) -> Task:
     """Builds each env once. One policy serves them all, so their spaces must agree."""
@@ -80,7 +82,9 @@ def _users_files(config: EnvConfig, env: Env) -> Iterator[tuple[str, Path]]:
         # A script's own text changes with each call of `train`, and workers cannot see it.
         if name.partition(".")[0] not in ("footfall", "__main__")
     }
-    files |= {f"the file {value}": value for value in config.kwargs.values()}
+    # Other files that arguments name may be the env's own output.
+    bodies = (value for value in map(str, config.kwargs.values()) if value.endswith(BODY_SUFFIXES))
+    files |= {f"the file {value}": value for value in bodies}
     files["the MuJoCo model"] = getattr(env.unwrapped, "fullpath", None)
     installed = [Path(sysconfig.get_path("stdlib")), Path(gym.__file__).parents[1]]
     for name, file in files.items():

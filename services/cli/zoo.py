@@ -42,6 +42,8 @@ def fetch(
         raise InputError(f"--by cannot be {by!r}{nearest(by, RECORDS)}")
     if by and id:
         raise InputError("give --by or --id, not both")
+    if out.is_dir():
+        raise InputError(f"--out takes a file's name, and {out} is a directory")
     with _open(run, token_file, ca_file) as zoo:
         entry = zoo.find(by, id)
         model = Model.decode(zoo.model(entry.id))

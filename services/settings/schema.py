@@ -28,6 +28,7 @@ def _section_in(kind: Any) -> Any:
 
 
 def validate(plain: Mapping[str, Any]) -> Config:
+    _require_text_keys(plain)
     try:
         # Through JSON, so that it equals what a model file or a run directory will give back.
         return from_json(Config, to_json(from_plain(Config, plain)))
@@ -35,6 +36,18 @@ def validate(plain: Mapping[str, Any]) -> Config:
         raise InputError(_explain(error.errors()[0])) from error
     except PydanticSerializationError as error:
         raise InputError(f"settings must be numbers, text, lists or dicts: {error}") from error
+
+
+def _require_text_keys(value: Any) -> None:
+    """JSON, in which settings are stored, would turn any other key into text without a word."""
+    if isinstance(value, Mapping):
+        for key in value:
+            if not isinstance(key, str):
+                raise InputError(f"the key {key!r} must be text: quote it, or use a list of pairs")
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for part in value:
+            _require_text_keys(part)
 
 
 def _explain(error: Mapping[str, Any]) -> str:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from footfall.actors.stepping import Stepper
-from footfall.core.config import EnvConfig
+from footfall.core.config import EnvConfig, WrapperConfig
 from footfall.core.records import Transitions
 from footfall.sims.task import describe
 
@@ -73,6 +73,17 @@ def test_the_shaping_reward_is_trained_on_and_both_are_scored():
     steps, (episode,) = play(EnvConfig("toy_envs:Clock-v0", shaping="toy_envs:doubled"), [0])
     assert steps.reward.tolist() == [2] * 10
     assert (episode.shaping_reward, episode.env_reward) == (20, 10)
+
+
+def test_wrappers_change_what_is_trained_on_but_not_the_env_reward():
+    wrappers = (WrapperConfig("toy_envs:Offset", {"by": 4}),)
+    _, episodes = play(EnvConfig("toy_envs:Clock-v0", wrappers=wrappers), [0, 1], width=1)
+    assert [(each.shaping_reward, each.env_reward) for each in episodes] == [(50, 10)] * 2
+
+
+def test_an_action_without_dimensions_and_a_reward_with_one():
+    _, (episode,) = play(EnvConfig("toy_envs:Scalar-v0"), [0], action=0.5)
+    assert (episode.fault, episode.env_reward) == (None, 5)
 
 
 def test_success_at_any_step_counts():

@@ -65,6 +65,17 @@ class Shaped(gym.Env):
         self.observation_space, self.action_space = observation_space, action_space
 
 
+class Scalar(Clock):
+    """An action without dimensions, and a reward with one."""
+
+    action_space = Box(-1, 1, ())
+
+    def step(self, action):
+        assert isinstance(action, np.ndarray)
+        observation, _, *rest = super().step(action)
+        return observation, action[None], *rest
+
+
 def doubled(observation, action, reward, terminated, info):
     return 2 * reward
 
@@ -80,5 +91,6 @@ class Offset(gym.RewardWrapper):
 
 gym.register("Clock-v0", Clock, max_episode_steps=10)
 gym.register("Endless-v0", Clock)
+gym.register("Scalar-v0", Scalar, max_episode_steps=10)
 gym.register("Aim-v0", Aim, max_episode_steps=10)
 gym.register("Unbounded-v0", lambda: Shaped(Box(0, 1, (1,)), Box(-np.inf, 1, (1,))))

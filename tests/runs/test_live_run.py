@@ -57,11 +57,19 @@ def test_a_live_run_is_watched_scaled_stopped_and_resumed(user):
     assert second["best"]["env_reward"] >= first["best"]["env_reward"]
 
 
-SCRIPT = """
-import gymnasium as gym, footfall
+PARTS = """
 from gymnasium.envs.classic_control import PendulumEnv
 
-class Mine(PendulumEnv):
+class Swing(PendulumEnv):
+    pass
+"""
+
+SCRIPT = """
+import sys, gymnasium as gym, footfall
+sys.path.insert(0, "lib")
+from parts import Swing
+
+class Mine(Swing):
     pass
 
 gym.register("Mine-v0", Mine, max_episode_steps=200)
@@ -73,11 +81,24 @@ print(result.stopped_by, result.best.env_reward, result.run_dir.parent.name)
 
 @pytest.mark.parametrize("algo", ["sac", "td3", "ddpg"])
 def test_each_algorithm_solves_pendulum_from_a_users_own_program(user, algo):
+    (user.folder / "lib").mkdir()
+    (user.folder / "lib/parts.py").write_text(PARTS)
     (user.folder / "script.py").write_text(SCRIPT.format(algo=algo))
     output = subprocess.check_output([sys.executable, "script.py"], cwd=user.folder, text=True)
     stopped_by, score, folder = output.split()
     assert (stopped_by, folder) == ("return", "runs")
     assert float(score) >= -200
+
+
+def test_an_env_that_only_workers_cannot_import_stops_the_run_with_the_reason(user):
+    (user.folder / "picky.py").write_text(
+        "import sys, toy_envs\n"
+        "if 'footfall.actors.worker' in sys.modules:\n"
+        "    raise OSError('no licence on this host')"
+    )
+    done = user.run("train", "--env", "picky:Clock-v0", "--minutes", 3)
+    assert done.returncode == 1
+    assert "no licence on this host" in done.stderr.partition("footfall: ")[2]
 
 
 def test_a_curriculum_ends_stages_by_score_or_by_budget_and_scores_each(user):

@@ -20,7 +20,7 @@ learner: {warmup_steps: 500, updates_per_step: 0.25}
 PLAIN_LOOP = """
 import json, sys, footfall, gymnasium, toy_envs
 policy, returns = footfall.load(sys.argv[1]), []
-env = toy_envs.Offset(gymnasium.make("Aim-v0", max_episode_steps=5), by=1)
+env = gymnasium.make("Aim-v0", max_episode_steps=5)
 for seed in json.loads(sys.argv[2]):
     observation, _ = env.reset(seed=seed)
     for _ in range(5):
@@ -53,9 +53,9 @@ def test_it_stops_at_its_steps_with_the_ratio_held(result):
 
 
 def test_it_learns(result):
-    # A step pays 1 less its miss, which is 0.25 on average for the middle action.
-    assert result["best"]["env_reward"] > 5 * (1 - 0.08)
-    assert result["best"]["shaping_reward"] == pytest.approx(2 * result["best"]["env_reward"])
+    # A step costs its miss, which is 0.25 on average for the middle action.
+    assert (own := result["best"]["env_reward"]) > 5 * -0.08
+    assert result["best"]["shaping_reward"] == pytest.approx(2 * (own + 5))
 
 
 def test_the_zoo_holds_the_best_and_the_last_checkpoint(user, result):
@@ -122,6 +122,7 @@ def test_fetch_replaces_its_own_models_and_no_other_file(user, fetched):
         ("scale run 2", "not running"),
         ("zoo fetch run --out x --by falls", "did you mean fall_rate?"),
         ("zoo fetch run --out x --by fall_rate", "no model holds"),
+        ("zoo fetch run --out . --force", "is a directory"),
         ("evaluate aim.yaml", "no model file"),
     ],
 )

@@ -71,6 +71,7 @@ def test_options_go_over_the_file_which_goes_over_its_preset(tmp_path):
         ("learner: {warmup_steps: 9, replay_capacity: 8}", "more than the replay holds"),
         ("seed: 1\nseed: 2", 'line 2: found duplicate key "seed"'),
         ("env:\n\tid: x", "line 2"),
+        ("env: {kwargs: {gains: {0: 1.5}}}", "the key 0 must be text"),
         ("- a list", "must hold settings"),
         ("preset: pendulm", "did you mean pendulum"),
         ("seed: !!python/object/apply:os.getpid []", "line 1"),

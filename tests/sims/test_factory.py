@@ -37,6 +37,11 @@ def test_every_env_has_a_time_limit(env, limit, steps):
     assert [env.step([0])[3] for _ in range(steps)] == [False] * (steps - 1) + [True]
 
 
+def test_the_time_limit_goes_over_gymnasiums_argument():
+    env = make(EnvConfig("Pendulum-v1", {"max_episode_steps": 50}, time_limit=20))
+    assert env.spec.max_episode_steps == 20
+
+
 @pytest.mark.parametrize(
     ("config", "words"),
     [
@@ -48,6 +53,9 @@ def test_every_env_has_a_time_limit(env, limit, steps):
             EnvConfig("Pendulum-v1", wrappers=(WrapperConfig("ClipRewad"),)),
             "did you mean ClipReward",
         ),
+        (EnvConfig("Pendulum-v1", wrappers=(WrapperConfig("NormalizeReward"),)), "in no model"),
+        (EnvConfig("Pendulum-v1", shaping="shape"), "module:function"),
+        (EnvConfig("Pendulum-v1", shaping="__main__:shape"), "a module of its own"),
         (EnvConfig("CartPole-v1"), "continuous actions"),
         (EnvConfig("toy_envs:Unbounded-v0"), "bounds must be finite"),
     ],
@@ -75,5 +83,9 @@ def test_actions_reach_both_bounds_and_never_pass_them(low, width, unit):
 
 
 def test_sources_are_the_users_files_and_not_installed_ones(tmp_path):
+    for name, counts in (("body.xml", True), ("episodes.csv", False)):
+        (file := tmp_path / name).touch()
+        sources = describe([EnvConfig("toy_envs:Aim-v0", {"noisy": str(file)})]).sources
+        assert (f"the file {file}" in sources) == counts
     assert describe([EnvConfig("Hopper-v5")]).sources == {}
     assert list(describe([EnvConfig("toy_envs:Aim-v0")]).sources) == ["the module toy_envs"]
