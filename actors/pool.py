@@ -95,7 +95,10 @@ class Pool:
         if self._prepared[slot] != order.env:
             sources = worker.prepare([order.env]).sources
             if self._sources.setdefault(repr(order.env), sources) != sources:
-                raise RunError(f"the files of {order.env.id} have changed since it was first run")
+                raise RunError(
+                    f"the files of {order.env.id} have changed, so its scores would not compare: "
+                    "undo the change, and run the same command"
+                )
             self._prepared[slot] = order.env
         jobs: Jobs | None = Jobs(order.model, order.env, seeds)
         while not order.cancelled and any(seed not in order.results for seed in seeds):
