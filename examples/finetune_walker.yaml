@@ -1,4 +1,5 @@
-# Trains the wrapped 1.25 m/s walker (see wrap_walker.py) further, at the scale of a laptop.
+# Trains the wrapped 1.25 m/s walker (see wrap_walker.py) further. It shows a warm start; half an
+# hour on two cores is too little data to improve it (docs/prosthetics.md has the scores).
 preset: prosthetics
 start: {model: walker.safetensors, warmup_updates: 4000}
 env:
