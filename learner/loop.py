@@ -97,7 +97,7 @@ class Learner:
 
         seconds = (self.training.config.evaluation.final_seconds or 0) * len(self.training.unscored)
         self._wait_in("scoring", seconds, lambda: scored() or hurried())
-        abandoned = hurried() and self.evaluator_report is None
+        abandoned = self._must_end_now or (hurried() and self.evaluator_report is None)
         if not scored() and not abandoned:
             log.warning("the last checkpoint enters the zoo with the episodes that have ended")
         self._wait_in("finished", 0 if abandoned else CUT_SECONDS, scored)
@@ -146,9 +146,9 @@ class Learner:
         self.training.take_in(messages)
         if self._sync_timer.due() or self._phase != "training":
             self.training.intake.start_sync()
-        if self._listen_timer.due():
+        if not self._must_end_now and self._listen_timer.due():
             self._listen()
-        if self._broadcast_timer.due():
+        if not self._must_end_now and self._broadcast_timer.due():
             self._publish_weights()
             self._broadcast()
 
@@ -204,9 +204,11 @@ class Learner:
 
     def _wait_in(self, phase: Phase, seconds: float, done: Callable[[], bool]) -> None:
         self._phase = phase
+        if self._must_end_now:
+            return
         self._broadcast()
         deadline = time.monotonic() + seconds
-        while not done() and time.monotonic() < deadline and self._requests.signals < 2:
+        while not done() and time.monotonic() < deadline and not self._must_end_now:
             if phase == "draining":
                 self._exchange(wait=True)
             else:  # what comes now would be in no checkpoint; the actors keep it
@@ -219,6 +221,11 @@ class Learner:
     @property
     def _latest(self) -> ZooEntry | None:
         return self.evaluator_report.latest if self.evaluator_report else None
+
+    @property
+    def _must_end_now(self) -> bool:
+        """The hub is then left alone, for each call to a dead one takes seconds."""
+        return self._requests.signals > 1
 
     def _drained(self) -> bool:
         return self.actors_report is None or self.actors_report.drained

@@ -33,7 +33,7 @@ LOOPBACK = "127.0.0.1"
 MIB = 2**20
 MAX_TEMP_PATH = 20  # Ray adds up to 83 bytes to it, and a socket's path holds 103
 NODE_DIED = "this host's Ray node has died, or has lost its head"
-SAVING_SECONDS = 30
+SAVING_SECONDS = 10  # calls to a dead node can block for ever, so the process is then cut off
 
 # Inherited by every process of a node.
 NODE_ENVIRONMENT = {
