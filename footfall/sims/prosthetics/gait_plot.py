@@ -20,6 +20,7 @@ except ImportError as error:
     raise missing("matplotlib") from error
 
 SWING_FRAMES = 10  # a foot that is off the ground for less has only bounced
+STANCE_LOAD = 0.5  # body weights; a contact that never carries more is a scuff
 _PERCENT = np.linspace(0, 100, 101)
 _LEGS = (("right", "tab:red"), ("left", "tab:blue"))
 _ANGLES = ("Hip flexion", "Hip adduction", "Knee extension", "Ankle dorsiflexion")
@@ -27,8 +28,11 @@ _FORCES = ("Ground force, forward", "Ground force, up", "Ground force, to the ri
 
 
 def foot_strikes(loads: ArrayLike) -> list[int]:
-    """The indices at which a foot lands after a swing."""
-    down = np.flatnonzero(np.asarray(loads) > CONTACT_LOAD)
+    """The indices at which a foot lands after a swing, and goes on to bear weight."""
+    loads = np.asarray(loads)
+    touching = loads > CONTACT_LOAD
+    contact = np.cumsum(~touching)  # the same number throughout one contact
+    down = np.flatnonzero(touching & np.isin(contact, contact[loads > STANCE_LOAD]))
     return [int(index) for index in down[np.diff(down, prepend=-1) > SWING_FRAMES]]
 
 

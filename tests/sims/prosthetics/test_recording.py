@@ -137,6 +137,14 @@ def test_a_bounce_is_no_foot_strike():
     assert foot_strikes(loads) == [25, 75]
 
 
+def test_a_scuff_in_mid_swing_is_no_foot_strike_and_hides_none():
+    stance, scuff = [0.1, 1.5] + [0.8] * 28, [0.1, 0.3, 0.1]
+    swing = [0] * 13 + scuff + [0] * 14  # a scuff far from both stances
+    late = [0] * 22 + scuff + [0] * 5  # and one just before the landing
+    assert foot_strikes(stance + swing + stance + late + stance) == [60, 120]
+    assert foot_strikes(swing) == []
+
+
 def test_strides_are_stretched_to_the_same_length():
     curves = over_strides(np.arange(40.0)[:, None], [0, 10, 30])
     assert curves[:, 0, [0, 50, 100]].tolist() == [[0, 5, 10], [10, 20, 30]]
