@@ -1,18 +1,25 @@
 """Updates a second on random batches, with no simulator: needs torch and NumPy alone.
 
 python benchmarks/update.py --algo sac --width 256 --actor-delay 1 --profile
+python benchmarks/update.py --device cuda --width 256 --actor-delay 1
+
+On CUDA it times the same update twice, eagerly and as CUDA graphs, and compares what they learned.
 """
 
 import argparse
 import json
 import statistics
 import time
+from collections.abc import Callable
 
 import torch
 
 from footfall.core.recipe import AlgorithmConfig, CriticConfig, NetworkConfig
 from footfall.core.spaces import Spaces
 from footfall.learner.algorithms import ALGORITHMS, Algorithm, Batch, build
+from footfall.learner.algorithms.capture import Captured
+
+Update = Callable[[Batch], None]
 
 
 def arguments() -> argparse.Namespace:
@@ -21,7 +28,8 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--observations", type=int, default=17)
     parser.add_argument("--actions", type=int, default=6)
     parser.add_argument("--batch-size", type=int, default=AlgorithmConfig.batch_size)
-    parser.add_argument("--width", type=int, help="of two hidden layers, in actor and critics")
+    parser.add_argument("--width", type=int, help="of the hidden layers, in actor and critics")
+    parser.add_argument("--depth", type=int, default=2, help="hidden layers, with --width")
     parser.add_argument("--layer-norm", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--fast-matmul", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--actor-delay", type=int)
@@ -43,19 +51,32 @@ def random_batch(size: int, spaces: Spaces, device: torch.device) -> Batch:
     )
 
 
-def rate(algorithm: Algorithm, batches: list[Batch], updates: int) -> float:
+def rate(algorithm: Algorithm, update: Update, batches: list[Batch], updates: int) -> float:
     start = time.perf_counter()
     for index in range(updates):
-        algorithm.update(batches[index % len(batches)])
+        update(batches[index % len(batches)])
     algorithm.losses()  # waits for the device
     return updates / (time.perf_counter() - start)
+
+
+def measure(
+    algorithm: Algorithm, update: Update, batches: list[Batch], args: argparse.Namespace
+) -> dict[str, object]:
+    rate(algorithm, update, batches, 20 * algorithm.config.actor_delay)  # past every capture
+    rates = [round(rate(algorithm, update, batches, args.updates)) for _ in range(5)]
+    if args.profile:
+        with torch.profiler.profile() as profile:
+            rate(algorithm, update, batches, 100)
+        order = "self_cpu_time_total" if args.device.type == "cpu" else "self_device_time_total"
+        print(profile.key_averages().table(sort_by=order, row_limit=25))
+    return {"updates_per_second": statistics.median(rates), "rounds": rates}
 
 
 def main() -> None:
     args = arguments()
     torch.set_num_threads(args.threads)
     torch.set_flush_denormal(True)
-    hidden = (args.width, args.width) if args.width else None
+    hidden = (args.width,) * args.depth if args.width else None
     config = AlgorithmConfig(
         name=args.algo,
         batch_size=args.batch_size,
@@ -69,13 +90,14 @@ def main() -> None:
     algorithm = build(config, spaces, args.device, seed=0)
     batches = [random_batch(args.batch_size, spaces, args.device) for _ in range(16)]
 
-    rate(algorithm, batches, 20)
-    rates = [round(rate(algorithm, batches, args.updates)) for _ in range(5)]
-    print(json.dumps({"updates_per_second": statistics.median(rates), "rounds": rates}))
-    if args.profile:
-        with torch.profiler.profile() as profile:
-            rate(algorithm, batches, 100)
-        print(profile.key_averages().table(sort_by="self_cpu_time_total", row_limit=25))
+    result = measure(algorithm, algorithm.update, batches, args)
+    if args.device.type == "cuda":
+        twin = build(config, spaces, args.device, seed=0)
+        result["captured"] = measure(twin, Captured(twin).update, batches, args)
+        eager, captured = algorithm.state_dict(), twin.state_dict()
+        result["same_state"] = all(torch.equal(eager[name], captured[name]) for name in eager)
+        result["device"] = torch.cuda.get_device_name(args.device)
+    print(json.dumps(result))
 
 
 if __name__ == "__main__":

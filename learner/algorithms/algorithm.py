@@ -1,7 +1,7 @@
 """What the off-policy actor-critic algorithms share: networks, optimisers and saved state."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from typing import Generic, TypeVar
@@ -57,19 +57,29 @@ class Algorithm(ABC):
         # Its own moments: a teacher's gradients and a critic's differ greatly in size.
         self._imitation_optimiser = Adam(self.actor.parameters(), config.imitation_rate)
         self.scale_reward = RewardScale(config).to(device)
-        self._generator = torch.Generator(device).manual_seed(noise_seed)
+        self.generator = torch.Generator(device).manual_seed(noise_seed)
         self._updates = 0
-        self._critic_loss = self._actor_loss = self._q = torch.zeros((), device=device)
+        # Written in place, like all that outlasts an update: a CUDA graph rebinds no name.
+        self._critic_loss, self._actor_loss, self._q = torch.zeros(3, device=device)
 
     def update(self, batch: Batch, train_actor: bool = True) -> None:
         """One step of the critics and, when it is due and wanted, one of the actor."""
+        self.take_turn()
+        self.learn(batch, train_actor)
+
+    def take_turn(self) -> Hashable:
+        """The host's part of an update. Turns that return the same run the same operators."""
         self._updates += 1
-        with _matmul(self.config.fast_matmul):
+        return self._actor_is_due
+
+    def learn(self, batch: Batch, train_actor: bool) -> None:
+        """The device's part of an update, which `capture.py` records."""
+        with _matmul(self.config.fast_matmul, self.device):
             self._learn(batch, train_actor)
 
     def imitate(self, batch: Batch, actions: Tensor) -> None:
         """One supervised step of every head towards a teacher's actions, [batch, action]."""
-        with _matmul(self.config.fast_matmul):
+        with _matmul(self.config.fast_matmul, self.device):
             self._step_actor(self._imitation_loss(batch, actions), self._imitation_optimiser)
         self._align_target_actor()
 
@@ -84,14 +94,14 @@ class Algorithm(ABC):
         return {
             "critic_loss": float(self._critic_loss),
             "actor_loss": float(self._actor_loss),
-            "q": float(self._q.mean() / self.scale_reward.factor),
+            "q": float(self._q / self.scale_reward.factor),
         }
 
     def state_dict(self) -> dict[str, Tensor]:
         """A copy, on the CPU, of all that the next update depends on."""
         state = {name: tensor.to("cpu", copy=True) for name, tensor in self._tensors().items()}
         state["updates"] = torch.tensor(self._updates)
-        state[f"noise.{self.device.type}"] = self._generator.get_state()
+        state[f"noise.{self.device.type}"] = self.generator.get_state()
         return state
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
@@ -99,9 +109,9 @@ class Algorithm(ABC):
             tensor.copy_(state[name].view(tensor.shape))
         self._updates = int(state["updates"])
         if (noise := state.get(f"noise.{self.device.type}")) is not None:
-            self._generator.set_state(noise.to("cpu", copy=True))
+            self.generator.set_state(noise.to("cpu", copy=True))
         else:  # each type of device has its own kind of generator
-            self._generator.manual_seed(self._generator.initial_seed() + self._updates)
+            self.generator.manual_seed(self.generator.initial_seed() + self._updates)
 
     @abstractmethod
     def _learn(self, batch: Batch, train_actor: bool) -> None: ...
@@ -111,7 +121,7 @@ class Algorithm(ABC):
         return self._updates % known(self.config.actor_delay) == 0
 
     def _noise(self, like: Tensor) -> Tensor:
-        return torch.randn(like.shape, generator=self._generator, device=self.device)
+        return torch.randn(like.shape, generator=self.generator, device=self.device)
 
     def _step_critics(self, batch: Batch, next_value: Tensor, weight: float) -> None:
         """Regress each head's critics on reward + discount × its `next_value`, [heads, batch]."""
@@ -119,11 +129,12 @@ class Algorithm(ABC):
         q = self.critic(batch.observation, batch.action.unsqueeze(0))
         loss = mse_loss(q, target.unsqueeze(1).expand_as(q)) * (weight * self.critic.twins)
         self.critic_optimiser.minimise(loss)
-        self._critic_loss, self._q = loss.detach(), q.detach()
+        self._critic_loss.copy_(loss.detach())
+        self._q.copy_(q.detach().mean())
 
     def _step_actor(self, loss: Tensor, optimiser: Adam) -> None:
         optimiser.minimise(loss)
-        self._actor_loss = loss.detach()
+        self._actor_loss.copy_(loss.detach())
 
     def _imitation_loss(self, batch: Batch, actions: Tensor) -> Tensor:
         proposals: Tensor = self.actor(batch.observation)
@@ -152,11 +163,13 @@ class Algorithm(ABC):
 
 
 @contextmanager
-def _matmul(fast: bool) -> Iterator[None]:
+def _matmul(fast: bool, device: torch.device) -> Iterator[None]:
     """Allowing bfloat16 moves float32 products from MKL to oneDNN, twice as fast on AMD CPUs."""
-    backend = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    backend, precision = torch.backends.mkldnn.matmul, "bf16"  # type: ignore[attr-defined]
+    if device.type == "cuda":
+        backend, precision = torch.backends.cuda.matmul, "tf32"
     before = backend.fp32_precision
-    backend.fp32_precision = "bf16" if fast else before
+    backend.fp32_precision = precision if fast else before
     try:
         yield
     finally:
