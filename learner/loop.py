@@ -9,18 +9,23 @@ from math import ceil
 from footfall.core.config import Goal
 from footfall.core.errors import RunError
 from footfall.core.hub import NOTICE_SECONDS, Hub
+from footfall.core.model_file import Model
 from footfall.core.records import Broadcast, Phase
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, StopReason
 from footfall.core.scores import ZooEntry
 from footfall.core.timer import Timer
-from footfall.core.wire import WEIGHTS, Topic, fingerprint
+from footfall.core.wire import fingerprint
+from footfall.learner.courier import Courier
 from footfall.learner.device import tuned_for_updates
+from footfall.learner.limiter import SLACK_UPDATES
 from footfall.learner.requests import Requests
 from footfall.learner.training import Training
 
 log = logging.getLogger(__name__)
 
-ROUND_SECONDS = 0.1  # of updates, between two visits to the hub
+ROUND_SECONDS = 0.1  # of updates, between two trips to the hub
+ROUND_UPDATES = SLACK_UPDATES // 4  # at most, for an allowance takes two rounds to return as steps
+WEIGHTS_SECONDS = 0.2  # at least, between new weights: every actor fetches them
 DRAIN_SECONDS = 5.0
 HURRIED_SECONDS = 8.0  # for the last evaluation, after a signal
 CUT_SECONDS = 10.0  # for the evaluator to enter what it has, once its time is up
@@ -35,7 +40,7 @@ class Learner:
         self.training = training
         self.actors_report: ActorsReport | None = None
         self.evaluator_report: EvaluatorReport | None = None
-        self._hub = hub
+        self._courier = Courier(hub, recalled=lambda: self._must_end_now)
         self._requests = requests
         self._address = address
         self._phase: Phase = "training"
@@ -47,7 +52,7 @@ class Learner:
         self._losses: dict[str, float] = {}
         self._episodes_seen: int | None = None  # actors may have outlived an earlier learner
         self._policy_version = -1
-        self._listen_timer, self._broadcast_timer = Timer(0.25), Timer(ROUND_SECONDS / 2)
+        self._broadcast_timer = Timer(ROUND_SECONDS / 2)
         self._weights_timer, self._repeat_timer = Timer(0), Timer(NOTICE_SECONDS / 3)
         self._sync_timer = Timer(0.5)
         self._checkpoint_timer = Timer(training.config.learner.checkpoint_seconds or 0)
@@ -57,11 +62,15 @@ class Learner:
         """Train until there is a reason to stop, and save."""
         if self.training.config.curriculum:
             self._announce_stage()
-        with tuned_for_updates(self.training.config.learner.threads):
-            reason = self._learn()
-        self.training.save()  # at once, for a signal may be ending Ray and this process too
-        self._wait_in("draining", DRAIN_SECONDS, self._drained)
-        self.training.save(must_be_scored=True)
+        try:
+            with tuned_for_updates(self.training.config.learner.threads):
+                reason = self._learn()
+            self.training.save()  # at once, for a signal may be ending Ray and this process too
+            self._drain()
+            self.training.save(must_be_scored=True)
+        finally:  # the hub and the run's lock may go next, so no thread may still be using them
+            self._courier.collect()
+            self.training.finish_saving()
         return reason
 
     def _learn(self) -> StopReason:
@@ -70,16 +79,17 @@ class Learner:
             self._exchange(wait=not training.updates_owed)
             if training.updates_owed:
                 started = time.monotonic()
-                training.update(ROUND_SECONDS)
+                training.update(ROUND_SECONDS, ROUND_UPDATES)
                 self._losses = training.losses()
                 self._updating_seconds += time.monotonic() - started
             training.seconds = self._at_start[1] + time.monotonic() - self._began
+            training.finish_saving(wait=False)
             if self._stage_is_over() and not training.curriculum.in_last_stage:
                 training.save(must_be_scored=True)
                 training.advance()
                 self._announce_stage()
-            elif training.has_unsaved_updates and self._checkpoint_timer.due():
-                training.save()
+            elif training.may_start_saving and self._checkpoint_timer.due():
+                training.start_saving()
             if failure := self._failure():
                 training.save()
                 raise RunError(failure)
@@ -134,28 +144,34 @@ class Learner:
             activity=self._activity(),
         )
 
-    # One visit to the hub
+    # What goes to the hub, and what comes back
 
     def _exchange(self, *, wait: bool) -> None:
-        started = time.monotonic()
-        messages = self._hub.take(ROUND_SECONDS if wait else 0)
+        """If the courier is back, take in what it has brought and send it out again."""
+        training, started = self.training, time.monotonic()
+        is_back = self._courier.is_back(ROUND_SECONDS if wait else 0)
         if wait:
             self._waiting_seconds += time.monotonic() - started
-        if messages or not wait:
+        else:
+            self._last_chunk = started
+        if not is_back:
+            return
+        if messages := self._courier.collect():
             self._last_chunk = time.monotonic()
-        self.training.take_in(messages)
+        training.take_in(messages)
+        self._read_reports()
         if self._sync_timer.due() or self._phase != "training":
-            self.training.intake.start_sync()
-        if not self._must_end_now and self._listen_timer.due():
-            self._listen()
-        if not self._must_end_now and self._broadcast_timer.due():
-            self._publish_weights()
-            self._broadcast()
+            training.intake.start_sync()
+        patience = ROUND_SECONDS / 2 if training.updates_owed else ROUND_SECONDS  # back in time
+        if self._broadcast_timer.due():
+            self._courier.send(self._weights_if_due(), self._broadcast(), patience)
+        else:
+            self._courier.send(None, None, patience)
 
-    def _listen(self) -> None:
+    def _read_reports(self) -> None:
         training = self.training
-        self.actors_report = actors = Topic(self._hub, ActorsReport).read()
-        self.evaluator_report = Topic(self._hub, EvaluatorReport).read()
+        self.actors_report = actors = self._courier.actors_report
+        self.evaluator_report = self._courier.evaluator_report
         if actors:
             if self._episodes_seen is not None:
                 training.episodes += max(0, actors.episodes - self._episodes_seen)
@@ -164,16 +180,18 @@ class Learner:
             training.unscored = tuple(id for id in training.unscored if int(id) > int(latest.id))
             training.last_number = max(training.last_number, int(latest.id))
 
-    def _publish_weights(self) -> None:
+    def _weights_if_due(self) -> Model | None:
         changed = self.training.updates != self._policy_version
-        if (changed and self._weights_timer.due()) or self._repeat_timer.due():
-            started = time.monotonic()
-            self._hub.post(WEIGHTS, self.training.model().without_critics().encode())
-            self._policy_version = self.training.updates
-            self._repeat_timer.restart()
-            self._weights_timer.seconds = 100 * (time.monotonic() - started)  # 1% of the time
+        if not ((changed and self._weights_timer.due()) or self._repeat_timer.due()):
+            return None
+        started = time.thread_time()
+        model, self._policy_version = self.training.model(), self.training.updates
+        self._repeat_timer.restart()
+        copying = time.thread_time() - started
+        self._weights_timer.seconds = max(WEIGHTS_SECONDS, 200 * copying)  # 0.5% of the time
+        return model
 
-    def _broadcast(self) -> None:
+    def _broadcast(self) -> Broadcast:
         training, actors = self.training, self._requests.actors
         envs = training.config.actors.envs or 1
         room = training.limiter.room(len(training.replay), actors * envs)
@@ -184,7 +202,7 @@ class Learner:
         newest = training.newest
         trained = [newest.checkpoint] if newest and newest.updates else []
         received, stored = training.intake.watermarks()
-        broadcast = Broadcast(
+        return Broadcast(
             run=training.run,
             phase=self._phase,
             stage=training.curriculum.stage,
@@ -200,21 +218,26 @@ class Learner:
             address=self._address,
             task=self._task,
         )
-        Topic(self._hub, Broadcast).post(broadcast)
+
+    def _drain(self) -> None:
+        """Take in what the actors still hold."""
+        self._phase = "draining"
+        deadline = time.monotonic() + DRAIN_SECONDS
+        while time.monotonic() < deadline and not self._must_end_now:
+            self._exchange(wait=True)
+            if self._drained():
+                return
 
     def _wait_in(self, phase: Phase, seconds: float, done: Callable[[], bool]) -> None:
+        """Takes no chunk: it would be in no checkpoint, so its actor keeps it."""
         self._phase = phase
-        if self._must_end_now:
-            return
-        self._broadcast()
         deadline = time.monotonic() + seconds
-        while not done() and time.monotonic() < deadline and not self._must_end_now:
-            if phase == "draining":
-                self._exchange(wait=True)
-            else:  # what comes now would be in no checkpoint; the actors keep it
-                time.sleep(ROUND_SECONDS)
-                self._listen()
-                self._broadcast()
+        while not self._must_end_now:
+            self._courier.visit(self._broadcast())
+            self._read_reports()
+            if done() or time.monotonic() >= deadline:
+                return
+            time.sleep(ROUND_SECONDS)
 
     # What the reports and the settings mean
 
@@ -224,7 +247,6 @@ class Learner:
 
     @property
     def _must_end_now(self) -> bool:
-        """The hub is then left alone, for each call to a dead one takes seconds."""
         return self._requests.signals > 1
 
     def _drained(self) -> bool:

@@ -2,9 +2,11 @@
 
 import logging
 import math
+import sys
 import time
 from collections.abc import Iterable
-from dataclasses import replace
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,7 @@ from footfall.core.records import Chunk
 from footfall.core.spaces import Spaces
 from footfall.learner import algorithms, warm_start
 from footfall.learner.algorithms.batch import Batch
+from footfall.learner.algorithms.capture import Captured
 from footfall.learner.checkpoints import Checkpoint, Checkpoints, Counters
 from footfall.learner.device import choose_device
 from footfall.learner.intake import Intake
@@ -27,7 +30,17 @@ from footfall.learner.replay import Replay
 
 log = logging.getLogger(__name__)
 
-SAMPLE_BYTES = 2**20  # batches are drawn together, as many as stay in the processor's cache
+SAMPLE_BYTES = 2**20  # batches are drawn together, as many as stay in a CPU's cache
+MOST_BATCHES = 32  # in one draw
+
+
+@dataclass(frozen=True)
+class _Saving:
+    """A checkpoint on its way to the disk."""
+
+    written: Future[None]
+    origin: Origin
+    replay_begins: int  # in the journal
 
 
 class Training:
@@ -40,6 +53,8 @@ class Training:
         self.spaces = spaces
         self.device = choose_device(learner, spaces)
         self.algorithm = algorithms.build(recipe, spaces, self.device, config.seed)
+        captured = learner.cuda_graph and self.device.type == "cuda"
+        self._update = (Captured(self.algorithm) if captured else self.algorithm).update
         self.replay = Replay(
             learner.replay_capacity, spaces, recipe.n_step, recipe.discount, self.device
         )
@@ -51,8 +66,10 @@ class Training:
         self.updates = self.episodes = self.policy_lag = self._inherited = 0
         self.seconds = 0.0
         self.unscored: tuple[str, ...] = ()
-        self.newest: Origin | None = None  # the last checkpoint
+        self.newest: Origin | None = None  # the last checkpoint that is on disk
         self.last_number = max(map(int, self.checkpoints.ids()), default=-1)
+        self._writer = ThreadPoolExecutor(1, "checkpoints")
+        self._saving: _Saving | None = None
 
         if checkpoint := self.checkpoints.newest_whole():
             self._restore(checkpoint)
@@ -77,21 +94,23 @@ class Training:
         return self.limiter.updates(len(self.replay))
 
     @property
-    def has_unsaved_updates(self) -> bool:
-        return self.newest is None or self.newest.updates != self.updates
+    def may_start_saving(self) -> bool:
+        """Whether there are updates that no checkpoint holds, and none is being written."""
+        return not self._saving and (self.newest is None or self.newest.updates != self.updates)
 
     def take_in(self, messages: Iterable[bytes]) -> None:
         for chunk in self.intake.accept(messages, self.curriculum.stage):
             self.policy_lag = max(0, self.updates - chunk.label.policy_version)
             self._add(chunk, new=True)
 
-    def update(self, seconds: float) -> None:
-        """Make the updates that are owed, for about `seconds`."""
-        deadline = time.monotonic() + seconds
+    def update(self, seconds: float, most: int = sys.maxsize) -> None:
+        """Make the updates that are owed, up to `most`, for about `seconds`."""
+        deadline, last = time.monotonic() + seconds, self.updates + most
         size, normalise = self.config.algorithm.batch_size, self.algorithm.policy.normalise
-        together = max(1, SAMPLE_BYTES // (4 * size * sum(self.spaces.transition_columns)))
+        cached = max(1, SAMPLE_BYTES // (4 * size * sum(self.spaces.transition_columns)))
+        together = min(cached, MOST_BATCHES) if self.device.type == "cpu" else MOST_BATCHES
         warmup = self.config.start.warmup_updates if self.warm_started else 0
-        while count := min(self.updates_owed, together, 32):
+        while count := min(self.updates_owed, together, last - self.updates):
             raw = self.replay.sample(count, size, self._generator)
             drawn = replace(
                 raw,
@@ -100,7 +119,7 @@ class Training:
             )
             for index, fields in enumerate(zip(*vars(drawn).values(), strict=True)):
                 batch = Batch(*fields)
-                self.algorithm.update(batch, train_actor=self.updates >= warmup)
+                self._update(batch, train_actor=self.updates >= warmup)
                 if self._teacher and self.updates < warmup:
                     actions = self._teacher.decide(raw.observation[index].cpu().numpy())
                     self.algorithm.imitate(batch, torch.from_numpy(actions).to(self.device))
@@ -108,6 +127,8 @@ class Training:
                 self.limiter.owed -= 1
                 if time.monotonic() >= deadline:
                     return
+            if self.device.type == "cuda":  # or the host would queue work far past the deadline
+                torch.cuda.synchronize(self.device)
 
     def losses(self) -> dict[str, float]:
         losses = self.algorithm.losses()
@@ -125,13 +146,28 @@ class Training:
 
     def save(self, *, must_be_scored: bool = False) -> None:
         """Write a checkpoint, unless the last one holds the same."""
+        self.start_saving(must_be_scored=must_be_scored)
+        self.finish_saving()
+
+    def start_saving(self, *, must_be_scored: bool = False) -> None:
+        """Copy the state, and have it written while the learner goes on."""
+        self.finish_saving()
         now, last = (self.curriculum.stage, self.steps, self.updates), self.newest
         if last is None or (last.stage, last.steps, last.updates) != now:
             id = f"{self.last_number + 1:06d}"
             self.unscored += (id,) * must_be_scored
-            self._write(id)
+            self._start_writing(id)
         elif must_be_scored and last.checkpoint not in self.unscored:
             self.unscored += (last.checkpoint,)
+
+    def finish_saving(self, *, wait: bool = True) -> None:
+        """Once the checkpoint is on disk, make it the newest. Raises what its writing raised."""
+        if (saving := self._saving) and (wait or saving.written.done()):
+            self._saving = None
+            saving.written.result()
+            self.newest = saving.origin
+            self.intake.sync()  # no segment is deleted under a sync that is still running
+            self._journal.drop_before(saving.replay_begins)
 
     def advance(self) -> None:
         """The next stage keeps the weights. Its reward may differ, so the replay starts empty."""
@@ -149,7 +185,7 @@ class Training:
             self.algorithm.policy.observe(observations.to(self.device))
         self.replay.add(chunk.label.life, chunk.label.sequence, chunk.transitions)
 
-    def _write(self, id: str) -> None:
+    def _start_writing(self, id: str) -> None:
         tensors = {name: value.cpu().numpy() for name, value in self.algorithm.state_dict().items()}
         self._require(all(np.isfinite(array).all() for array in tensors.values()))
         counters = Counters(
@@ -161,15 +197,19 @@ class Training:
             episodes=self.episodes,
             stage=self.curriculum.stage,
             stage_began=self.curriculum.began,
-            received=self.intake.received,
+            received=dict(self.intake.received),
             unscored=self.unscored,
         )
         model = self.model(id)
         self.intake.sync()  # a checkpoint never counts transitions that are not on disk
-        self.checkpoints.write(Checkpoint(id, model, tensors, counters))
-        self.newest, self.last_number = model.header.origin, int(id)
-        self.checkpoints.prune(self.config.learner.keep_checkpoints, spare=self.unscored)
-        self._journal.drop_before(self._journal.position - len(self.replay))
+
+        def write() -> None:
+            self.checkpoints.write(Checkpoint(id, model, tensors, counters))
+            self.checkpoints.prune(self.config.learner.keep_checkpoints, spare=counters.unscored)
+
+        replay_begins = counters.position - len(self.replay)
+        self._saving = _Saving(self._writer.submit(write), model.header.origin, replay_begins)
+        self.last_number = int(id)
 
     def _begin(self) -> None:
         start = self.config.start
