@@ -15,6 +15,7 @@ from footfall.core.model_file import Model
 from footfall.core.records import Broadcast
 from footfall.core.reports import EvaluatorReport
 from footfall.core.scores import Episode
+from footfall.core.timer import Timer
 from footfall.core.wire import Topic
 from footfall.evaluator.scoring import score
 from footfall.evaluator.zoo import Zoo, entry_of, latest_records
@@ -54,6 +55,7 @@ class Evaluator:
         self._fetch = fetch
         self._orders = Topic(hub, Broadcast)
         self._reports = Topic(hub, EvaluatorReport)
+        self._posted, self._repeat_timer = self.report, Timer(1)
         self._rest_until = 0.0
         self._hopeless = 0
         self._lost: set[str] = set()  # damaged checkpoints, which must not hold up later ones
@@ -77,7 +79,9 @@ class Evaluator:
         if orders and self._run not in ("", orders.run):
             raise RunError(f"{self._zoo.folder} holds another run's models: move it away")
         if orders or self.report.latest is None:  # old scores must not reach another run's learner
-            self._reports.post(self.report)
+            if self._repeat_timer.due() or self.report is not self._posted:
+                self._reports.post(self.report)
+            self._posted = self.report
         return orders
 
     def _next_checkpoint(self, orders: Broadcast) -> str | None:

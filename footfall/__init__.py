@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from footfall.core.errors import InputError, RunError
+from footfall.core.imports import when_imported
 
 if TYPE_CHECKING:
     from footfall.core.policy import Policy
@@ -17,10 +17,15 @@ if TYPE_CHECKING:
 
 __all__ = ["InputError", "RunError", "load", "make", "train"]
 
-if find_spec("gymnasium"):  # a host that only learns needs no simulator
+
+def _register_envs() -> None:
     from footfall.sims.registry import register
 
     register()
+
+
+# Most commands, the hub and a host that only learns have no use for Gymnasium.
+when_imported("gymnasium", _register_envs)
 
 
 def train(

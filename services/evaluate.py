@@ -4,7 +4,7 @@ import json
 import logging
 import shlex
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,9 +15,8 @@ from footfall.core.model_file import Model
 from footfall.core.scores import Episode, Scores
 from footfall.core.wire import to_plain
 from footfall.evaluator.scoring import score
-from footfall.services.ray_start import ray_session
+from footfall.services.ray_start import head_start, ray_session
 from footfall.services.settings.sources import Sources
-from footfall.sims.task import describe
 
 log = logging.getLogger(__name__)
 
@@ -32,28 +31,37 @@ def evaluate(paths: Sequence[Path], sources: Sources) -> list[tuple[Scores, list
     seeds = range(settings.seed, settings.seed + settings.episodes)
     size = min(settings.workers or min(machine.cores(), MAX_WORKERS), settings.episodes)
     results = []
-    with ray_session(config.ray) as cpus:
+    with ExitStack() as stack:
+        node = stack.enter_context(head_start(config.ray))
+        for path, (model, each) in zip(paths, plans, strict=True):
+            _check_env(path, model, each)
+        cpus = stack.enter_context(ray_session(config.ray, starting=node))
         from footfall.actors.pool import Pool
         from footfall.services.roles import worker_setup
 
-        with closing(Pool(worker_setup(config, cpus), size)) as pool:
-            for path, (model, each) in zip(paths, plans, strict=True):
-                episodes = pool.run(model.encode(), each.evaluation_envs[0], seeds, lambda: False)
-                if fault := next((episode.fault for episode in episodes if episode.fault), None):
-                    log.warning("an episode of %s was cut short: %s", path, fault)
-                results.append((score(episodes), episodes))
+        pool = stack.enter_context(closing(Pool(worker_setup(config, cpus), size)))
+        for model, _ in plans:  # torch loads here while it does in the workers
+            model.policy()  # refuses one whose tensors do not fit
+        for path, (model, each) in zip(paths, plans, strict=True):
+            episodes = pool.run(model.encode(), each.evaluation_envs[0], seeds, lambda: False)
+            if fault := next((episode.fault for episode in episodes if episode.fault), None):
+                log.warning("an episode of %s was cut short: %s", path, fault)
+            results.append((score(episodes), episodes))
     return results
 
 
 def _plan(path: Path, sources: Sources) -> tuple[Model, Config]:
     model = Model.read(path)
-    model.policy()  # refuses one whose tensors do not fit
     _require_consent(path, model.header.env, sources.plain().get("env", {}))
     config = sources.config({"env": to_plain(model.header.env), "evaluation": {"seed": FRESH_SEED}})
-    config = replace(config, curriculum=())
+    return model, replace(config, curriculum=())
+
+
+def _check_env(path: Path, model: Model, config: Config) -> None:
+    from footfall.sims.task import describe
+
     if difference := model.header.spaces.difference(describe(config.evaluation_envs).spaces):
         raise InputError(f"{path} does not fit {config.env.id}: {difference}")
-    return model, config
 
 
 def _require_consent(path: Path, env: EnvConfig, given: dict[str, object]) -> None:

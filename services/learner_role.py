@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from footfall.core.config import MAX_ACTORS, Config
 from footfall.core.errors import InputError, RunError
 from footfall.core.hub import Hub
+from footfall.core.imports import without_collections
 from footfall.core.machine import this_process
 from footfall.core.reports import (
     ActorsReport,
@@ -84,9 +85,10 @@ class LearnerRole:
 
     def train(self, hub: Hub, file: Path | None, known: Task | None = None) -> Result:
         """Train and score. The actors describe the task, unless all but its speed is `known`."""
-        from footfall.learner.device import choose_device  # loads torch while an actor starts
-        from footfall.learner.loop import Learner
-        from footfall.learner.training import Training
+        with without_collections():  # torch loads while an actor starts
+            from footfall.learner.device import choose_device
+            from footfall.learner.loop import Learner
+            from footfall.learner.training import Training
 
         path = self._directory.path
         if (task := self._wait_for_task(hub)) is None:

@@ -22,7 +22,7 @@ import psutil
 REFUSED = "refused"  # the head does not take the token
 POLL_SECONDS = 0.1
 CHECK_SECONDS = 1.0
-PRESTARTED_WORKERS = 3  # the hub, an actor and an evaluation worker
+PRESTARTED_WORKERS = 2  # the hub and the first actor
 DEAD_WORKERS_LOG_BYTES = 50 * 2**20
 
 _WORKER_LOG = re.compile(r"(?:python-core-)?worker-.*[-_](\d+)\.[\w.]+")

@@ -15,8 +15,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from unittest.mock import patch
 from footfall.core import machine
 from footfall.core.deployment import RayConfig
 from footfall.core.errors import InputError, RunError
+from footfall.core.imports import without_collections
 from footfall.services import ray_node
 
 log = logging.getLogger(__name__)
@@ -67,15 +68,31 @@ class Node:
     directory: Path
 
 
+# A node that is on its way. Its context begins once it is up, and ends it.
+StartingNode = Callable[[], AbstractContextManager[Node]]
+
+
 @contextmanager
-def ray_session(config: RayConfig, stop: threading.Event | None = None) -> Iterator[float]:
+def head_start(config: RayConfig) -> Iterator[StartingNode | None]:
+    """Starts the private node that `ray_session` will need, while the caller does other work."""
+    if _is_connected() or config.address:
+        yield None
+    else:
+        with _starting_private_node() as node:
+            yield node
+
+
+@contextmanager
+def ray_session(
+    config: RayConfig, stop: threading.Event | None = None, starting: StartingNode | None = None
+) -> Iterator[float]:
     """Connect this process to Ray, and yield the CPUs that each worker should reserve.
 
     If `stop` is set while a cluster's head is awaited, this raises `SystemExit(0)`. If the node
     dies, this process gets SIGTERM and the block ends in a `RunError`. The private Ray has no
     runtime env agent: its workers take no `runtime_env`.
     """
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    if _is_connected():
         yield config.cpus_per_worker if config.address else 0
     elif config.address:
         from footfall.services.ray_cluster import joined
@@ -83,16 +100,33 @@ def ray_session(config: RayConfig, stop: threading.Event | None = None) -> Itera
         with joined(config, stop or threading.Event()):
             yield config.cpus_per_worker
     else:
-        token = secrets.token_hex(32)
-        with start_node(LOOPBACK, token, machine.cores(), private=True) as node, connect(node):
-            yield 0
+        with ExitStack() as stack:
+            starting = starting or stack.enter_context(_starting_private_node())
+            with without_collections():
+                import ray  # noqa: F401  (while the node starts)
+            with starting() as node, connect(node):
+                yield 0
+
+
+def _is_connected() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
 @contextmanager
-def start_node(
-    host: str, token: str, cpus: int, *, private: bool = False, **parameters: Any
-) -> Iterator[Node]:
+def start_node(host: str, token: str, cpus: int, **parameters: Any) -> Iterator[Node]:
     """Run a node, with any more of Ray's `RayParams`. Without a `gcs_address` it is a head."""
+    with _starting_node(host, token, cpus, parameters, private=False) as up, up() as node:
+        yield node
+
+
+def _starting_private_node() -> AbstractContextManager[StartingNode]:
+    return _starting_node(LOOPBACK, secrets.token_hex(32), machine.cores(), {}, private=True)
+
+
+@contextmanager
+def _starting_node(
+    host: str, token: str, cpus: int, parameters: dict[str, Any], *, private: bool
+) -> Iterator[StartingNode]:
     directory = _temp_directory()
     parameters |= {
         "node_ip_address": host,
@@ -122,17 +156,20 @@ def start_node(
             )
         )
         stack.callback(keeper.terminate)
-        if private:
-            import ray  # noqa: F401  (while the node starts)
 
-        assert keeper.stdout
-        answer = keeper.stdout.readline().strip()
-        if answer == ray_node.REFUSED:
-            raise InputError(f"the Ray head at {parameters['gcs_address']} refuses this token")
-        if not answer:
-            errors.seek(0)
-            raise RunError(f"Ray did not start:\n{errors.read()[-2000:].strip()}")
-        yield Node(keeper, answer, host, token, directory)
+        @contextmanager
+        def up() -> Iterator[Node]:
+            assert keeper.stdout
+            answer = keeper.stdout.readline().strip()
+            if answer == ray_node.REFUSED:
+                raise InputError(f"the Ray head at {parameters['gcs_address']} refuses this token")
+            if not answer:
+                errors.seek(0)
+                raise RunError(f"Ray did not start:\n{errors.read()[-2000:].strip()}")
+            with stack:
+                yield Node(keeper, answer, host, token, directory)
+
+        yield up
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from footfall.core.config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.files import write_atomically
+from footfall.core.imports import without_collections
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.scores import Scores
 from footfall.core.spaces import Spaces
@@ -112,9 +113,10 @@ class Model:
         return Model(self.header, kept)
 
     def policy(self) -> Policy:
-        import torch
+        with without_collections():
+            import torch
 
-        from footfall.core.policy import Policy
+            from footfall.core.policy import Policy
 
         try:
             with torch.device("meta"):  # checks the header's sizes before memory is spent on them

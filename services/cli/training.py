@@ -30,7 +30,6 @@ def train(
 ) -> None:
     """Train a model on this machine or a Ray cluster, or resume a run."""
     from footfall.core.wire import to_plain
-    from footfall.services.display import entry_in_words
     from footfall.services.launch import launch
     from footfall.services.settings.sources import Sources, assignments
 
@@ -43,6 +42,8 @@ def train(
         f"in {result.seconds:,.0f} s."
     )
     if result.best:
+        from footfall.services.display import entry_in_words
+
         words += f"\nBest: {entry_in_words(result.best)}\n      {result.best_model}"
     answer(as_json, to_plain(result), words)
 

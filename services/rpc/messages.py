@@ -3,9 +3,9 @@
 import hashlib
 import io
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any, TypeVar
 
-from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
 from footfall.core.errors import RunError
@@ -26,18 +26,31 @@ def to_message(kind: type[M], record: object) -> M:
 
 
 def from_message(kind: type[T], message: Message) -> T:
-    plain = MessageToDict(
-        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-    )
-    return from_plain(kind, _with_nones(plain, message))
+    return from_plain(kind, _plain(message))
 
 
-def _with_nones(plain: dict[str, Any], message: Message) -> dict[str, Any]:
-    """Protobuf's JSON leaves out the unset fields, which a record spells as None."""
-    for field, value in message.ListFields():
-        if isinstance(value, Message):
-            plain[field.name] = _with_nones(plain[field.name], value)
-    return dict.fromkeys(message.DESCRIPTOR.fields_by_name) | plain
+def _plain(value: Any) -> Any:
+    """Protobuf's own conversion is several times as slow, and leaves out what is None."""
+    if not isinstance(value, Message):
+        return value
+    plain: dict[str, Any] = {}
+    for name, repeated, optional, nested in _layout(type(value)):
+        part = getattr(value, name)
+        if repeated:
+            plain[name] = list(map(_plain, part)) if nested else part[:]
+        elif optional and not value.HasField(name):
+            plain[name] = None
+        else:
+            plain[name] = _plain(part) if nested else part
+    return plain
+
+
+@cache
+def _layout(kind: type[Message]) -> list[tuple[str, bool, bool, bool]]:
+    return [
+        (field.name, field.is_repeated, field.has_presence, field.message_type is not None)
+        for field in kind.DESCRIPTOR.fields
+    ]
 
 
 def split(file: bytes) -> Iterator[Piece]:

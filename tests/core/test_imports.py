@@ -1,19 +1,31 @@
 import subprocess
 import sys
 
+import pytest
+
+HEAVY = {"ray", "torch", "grpc", "gymnasium", "numpy"}
+
 
 def loaded_by(code):
     script = f"{code}; import sys; print(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
 
 
-def test_importing_footfall_registers_its_envs_and_loads_nothing_heavy():
-    loaded = loaded_by("import footfall, gymnasium; gymnasium.spec('footfall/Prosthetics-v0')")
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import footfall, gymnasium",
+        "import gymnasium, footfall",
+        "import footfall, importlib.util as u; u.find_spec('gymnasium'); import gymnasium",
+    ],
+)
+def test_importing_footfall_registers_its_envs_and_loads_nothing_heavy(imports):
+    loaded = loaded_by(f"{imports}; gymnasium.spec('footfall/Prosthetics-v0')")
     assert not loaded & {"ray", "opensim", "torch", "mujoco"}
 
 
 def test_the_command_starts_without_the_heavy_libraries():
-    assert not loaded_by("import footfall.services.cli.main") & {"ray", "torch", "grpc"}
+    assert not loaded_by("import footfall.services.cli.main") & HEAVY
 
 
 def test_the_replay_needs_no_more_than_torch_and_numpy():
