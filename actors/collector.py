@@ -19,17 +19,28 @@ from footfall.core.wire import WEIGHTS, Topic
 
 CHUNK_STEPS = 1024
 CHUNK_BYTES = 4 * 2**20
+PAUSE_SECONDS = 0.04
+READS_A_SECOND = 500  # of orders, and so of weights, by all actors together
 
 
 class Collector:
     def __init__(
-        self, hub: Hub, envs: Sequence[EnvConfig], seed: int, index: int, task: str = ""
+        self,
+        hub: Hub,
+        envs: Sequence[EnvConfig],
+        seed: int,
+        index: int,
+        task: str = "",
+        threads: int = 1,
     ) -> None:
         self._task = task
         self._hub = hub
         self._envs = envs
         self._index = index
-        self._orders = Topic(hub, Broadcast)
+        self._threads = threads
+        self._broadcasts = Topic(hub, Broadcast)
+        self._orders: Broadcast | None = None
+        self._next_read = 0.0
         self._outbox = Outbox(hub)
         # The life is random, so no two actors, and no two lives of one, share their episodes.
         self._rng = np.random.default_rng([seed, int(self._outbox.life, 16)])
@@ -50,8 +61,7 @@ class Collector:
         seeds = iter(()) if retiring else random_seeds(self._rng)
         deadline = time.monotonic() + SHIFT_SECONDS
         while (now := time.monotonic()) < deadline:
-            if orders := self._orders.read():
-                self._outbox.acknowledge(orders)
+            orders = self._read_orders()
             retired = retiring and not (self._stepper and self._stepper.running)
             stopped = leaving or retired or (orders is not None and orders.phase != "training")
             shift.drained = stopped and self._outbox.empty
@@ -64,10 +74,19 @@ class Collector:
                 self._make_chunk(stepper, orders, seeds, allowed, deadline, shift)
                 shift.stepping_seconds += time.monotonic() - now
             else:
-                time.sleep(0.04 + 0.002 * (orders.actors if orders else 0))  # spares the hub
+                time.sleep(PAUSE_SECONDS)
                 shift.waiting_seconds += time.monotonic() - now
         shift.usual_seconds = self._stepper.usual_seconds if self._stepper else 0.0
         return shift
+
+    def _read_orders(self) -> Broadcast | None:
+        """Older orders are safe to follow: the allowance counts what they have not received."""
+        if time.monotonic() >= self._next_read:
+            self._orders = orders = self._broadcasts.read()
+            if orders:
+                self._outbox.acknowledge(orders)
+                self._next_read = time.monotonic() + orders.actors / READS_A_SECOND
+        return self._orders
 
     def _follow(self, orders: Broadcast) -> Stepper | None:
         """Simulators and weights as ordered; none without weights, or for another task."""
@@ -87,7 +106,8 @@ class Collector:
             self._policy.critic = None
             seed = next(random_seeds(self._rng))
             self._explorer = Explorer(self._policy, orders.envs, seed, self._index)
-            self._stepper = Stepper(self._envs[orders.stage], model.header.spaces, orders.envs)
+            env = self._envs[orders.stage]
+            self._stepper = Stepper(env, model.header.spaces, orders.envs, self._threads)
         model.load_into(self._policy)
         self._layout, self._policy_version = layout, orders.policy_version
         return self._stepper

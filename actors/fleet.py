@@ -22,6 +22,9 @@ from footfall.core.wire import Topic
 
 log = logging.getLogger(__name__)
 
+# Between visits to the hub. In an embedded run they take the interpreter from the learner, but as
+# a run begins and ends the learner waits for them.
+STEADY_SECONDS, EAGER_SECONDS = 0.25, 0.05
 PLACEMENT_SECONDS = 10.0
 LEAVING_SECONDS = 4.0  # for actors to hand in what they hold, when the role is stopped
 
@@ -41,12 +44,13 @@ class _Seat:
 
 class Fleet:
     def __init__(
-        self, envs: tuple[EnvConfig, ...], seed: int, setup: WorkerSetup, hub: Hub
+        self, envs: tuple[EnvConfig, ...], seed: int, setup: WorkerSetup, hub: Hub, threads: int = 1
     ) -> None:
         self.report = ActorsReport()
         self._envs = envs
         self._seed = seed
         self._setup = setup
+        self._threads = threads  # in each actor
         self._hub = hub
         self._seats: dict[threading.Thread, _Seat] = {}
         self._lock = threading.Lock()
@@ -68,7 +72,8 @@ class Fleet:
                 reports.post(posted := self.report)
                 if posted.failure:
                     return
-                if stop.wait(0.1):
+                steady = broadcast is not None and broadcast.phase == "training"
+                if stop.wait(STEADY_SECONDS if steady else EAGER_SECONDS):
                     self._drain()
                     return
         except Exception as error:  # the learner must hear of it, or it would wait for ever
@@ -150,7 +155,7 @@ class Fleet:
                 self.report = replace(self.report, task=task)
         elif task.sources != self.report.task.sources:
             raise WorkerLostError("the env's files have changed since the run began")
-        worker.set_up("enlist", self._hub, task, self._seed, seat.index)
+        worker.set_up("enlist", self._hub, task, self._seed, seat.index, self._threads)
         seat.drained = False
         while True:
             leaving = seat.leaving

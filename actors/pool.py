@@ -34,7 +34,7 @@ class Pool:
         self.restarts = 0
         self.busy_seconds = 0.0  # summed over workers
         self._setup = setup
-        self._workers = [WatchedWorker(setup) for _ in range(size)]
+        self._workers = [WatchedWorker(setup).start_loading_torch() for _ in range(size)]
         self._prepared: list[EnvConfig | None] = [None] * size
         self._sources: dict[str, dict[str, str]] = {}  # for each env
         self._threads = ThreadPoolExecutor(size)
@@ -115,7 +115,8 @@ class Pool:
 
     def _replace(self, slot: int) -> None:
         self._workers[slot].kill()
-        self._workers[slot], self._prepared[slot] = WatchedWorker(self._setup), None
+        self._workers[slot] = WatchedWorker(self._setup).start_loading_torch()
+        self._prepared[slot] = None
 
     def _blame(self, order: _Order, seeds: tuple[int, ...], loss: WorkerLostError) -> None:
         with self._lock:

@@ -2,11 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
-from itertools import count
+from contextlib import suppress
+from itertools import compress, count
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from footfall.actors.shift import SHIFT_SECONDS
+from footfall.actors.threads import Threads
 from footfall.core.config import EnvConfig
 from footfall.core.records import Transitions
 from footfall.core.scores import Episode
@@ -14,16 +18,18 @@ from footfall.core.spaces import Floats, Spaces
 from footfall.sims.simulator import BadOutputError, Simulator
 
 _episode_numbers = count()
+_Resets = dict[int, Callable[[], Episode | None]]  # by slot; each waits for its reset
 
 
 class Stepper:
     """Several simulators that share one batched policy call."""
 
-    def __init__(self, env: EnvConfig, spaces: Spaces, width: int) -> None:
+    def __init__(self, env: EnvConfig, spaces: Spaces, width: int, threads: int = 1) -> None:
         self.env = env
         self.spaces = spaces
         self.simulators = [Simulator(env, spaces) for _ in range(width)]
         self.usual_seconds = 0.0  # for one call of `step`, on a moving average
+        self._threads = Threads(min(threads, width))
         self._observations = np.zeros((width, spaces.observation_size), np.float32)
         self._episodes = np.zeros(width, np.int64)
 
@@ -40,30 +46,35 @@ class Stepper:
         """Begin an episode in each idle simulator while `seeds` last, and take one step in each.
 
         Gives the transitions, and the episodes that ended. A step that faults gives no transition.
+        On threads, a reset takes the place of that simulator's step, so that it holds up no other.
         """
         started = time.perf_counter()
-        ended = self._begin(seeds, on_begin)
+        running = [simulator.running for simulator in self.simulators]
+        resets, ended = self._begin(seeds), []
+        if not self._threads.overlap:
+            ended = self._finish(resets, on_begin)
+            running = [simulator.running for simulator in self.simulators]
         observations = self._observations.copy()
         actions = decide(observations)
         env_actions = self.spaces.to_env(actions)
         overflowed = np.isnan(actions.sum(1)).tolist()
+        start = self._threads.start
+        steps = {  # `[slot, ...]` is an array even where the space has no dimensions
+            slot: start(slot, self._advance, slot, env_actions[slot, ...], overflowed[slot])
+            for slot in compress(count(), running)
+        }
+        if self._threads.overlap:
+            ended = self._finish(resets, on_begin)
         slots, rewards, terminations = [], [], []
-        for slot, simulator in enumerate(self.simulators):
-            if not simulator.running:
-                continue
-            action = env_actions[slot, ...]  # an array even where the space has no dimensions
-            try:
-                if overflowed[slot]:
-                    raise BadOutputError("the policy's action is not finite")
-                self._observations[slot], reward, terminated = simulator.step(action)
-            except Exception as error:
-                ended.append(simulator.abandon(error))
+        for slot, result in steps.items():
+            if isinstance(outcome := result(), Episode):
+                ended.append(outcome)
                 continue
             slots.append(slot)
-            rewards.append(reward)
-            terminations.append(terminated)
-            if not simulator.running:
-                ended.append(simulator.episode())
+            rewards.append(outcome[0])
+            terminations.append(outcome[1])
+            if not self.simulators[slot].running:
+                ended.append(self.simulators[slot].episode())
         rows = np.array(slots, np.intp)
         transitions = Transitions(
             self._episodes[rows],
@@ -78,27 +89,62 @@ class Stepper:
         return transitions, ended
 
     def close(self) -> None:
-        for simulator in self.simulators:
-            simulator.close()
+        for slot, simulator in enumerate(self.simulators):
+            self._threads.start(slot, simulator.close)()
+        self._threads.close()
 
-    def _begin(self, seeds: Iterator[int], on_begin: Callable[[int], None]) -> list[Episode]:
-        faults = []
-        may_build = True  # one a call, so that building them all is never taken for a hang
-        deadline = time.monotonic() + SHIFT_SECONDS  # likewise for slow resets
+    def _begin(self, seeds: Iterator[int]) -> _Resets:
+        """Starts only so many builds and resets that they are never taken for a hang."""
+        resets: _Resets = {}
+        threads, taken = self._threads, set()
+        may_build = True  # one a call, where they do not overlap
+        deadline = time.monotonic() + SHIFT_SECONDS
         for slot, simulator in enumerate(self.simulators):
             if simulator.running or (simulator.env is None and not may_build):
                 continue
+            if slot % threads.count in taken:
+                continue
             if time.monotonic() > deadline or (seed := next(seeds, None)) is None:
                 break
-            may_build &= simulator.env is not None
-            try:
-                self._observations[slot] = simulator.reset(seed)
-            except Exception as error:
-                faults.append(simulator.abandon(error))
-                continue
-            self._episodes[slot] = next(_episode_numbers)
-            on_begin(slot)
+            if not threads.overlap:
+                may_build &= simulator.env is not None
+            else:
+                taken.add(slot % threads.count)
+                if simulator.env is None:
+                    with suppress(Exception):  # the reset tries again, and reports it
+                        threads.start(slot, simulator.build)()
+            resets[slot] = threads.start(slot, self._reset, slot, seed)
+        return resets
+
+    def _finish(self, resets: _Resets, on_begin: Callable[[int], None]) -> list[Episode]:
+        faults = []
+        for slot, result in resets.items():
+            if fault := result():
+                faults.append(fault)
+            else:
+                self._episodes[slot] = next(_episode_numbers)
+                on_begin(slot)
         return faults
+
+    # These two run on the simulator's thread. An episode that they return is a fault.
+
+    def _reset(self, slot: int, seed: int) -> Episode | None:
+        try:
+            self._observations[slot] = self.simulators[slot].reset(seed)
+        except Exception as error:
+            return self.simulators[slot].abandon(error)
+        return None
+
+    def _advance(
+        self, slot: int, action: NDArray[Any], overflowed: bool
+    ) -> tuple[float, bool] | Episode:
+        try:
+            if overflowed:
+                raise BadOutputError("the policy's action is not finite")
+            self._observations[slot], reward, terminated = self.simulators[slot].step(action)
+        except Exception as error:
+            return self.simulators[slot].abandon(error)
+        return reward, terminated
 
 
 def random_actions(spaces: Spaces, rng: np.random.Generator) -> Callable[[Floats], Floats]:

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import ray
 
@@ -29,6 +29,11 @@ class WatchedWorker:
         self._hang_seconds = setup.limits.hang_seconds
         self._usual_seconds = self._reset_seconds = 0.0
         self._actor = _RayWorker.options(num_cpus=setup.cpus).remote(setup)
+
+    def start_loading_torch(self) -> Self:
+        """Returns at once. Calls run in order, so `wait_until_up` waits for this too."""
+        self._actor.load_torch.remote()
+        return self
 
     def wait_until_up(self) -> Process:
         """Waits for as long as the cluster has no room."""

@@ -19,6 +19,7 @@ from footfall.actors.shift import SHIFT_SECONDS, Shift
 from footfall.actors.stepping import Stepper, random_actions, random_seeds
 from footfall.core.config import EnvConfig, WorkerConfig
 from footfall.core.hub import Hub
+from footfall.core.imports import without_collections
 from footfall.core.machine import cores, memory_bytes, this_process
 from footfall.core.model_file import Model
 from footfall.core.reports import Process, Task
@@ -54,11 +55,6 @@ class Jobs:
 
 class Worker:
     def __init__(self, setup: WorkerSetup) -> None:
-        # Imported here so that the processes which only start workers do not pay for torch.
-        import torch
-
-        torch.set_num_threads(1)
-        torch.set_grad_enabled(False)
         sys.path += [entry for entry in setup.path if entry not in sys.path]
         if setup.spec:
             spec = pickle.loads(setup.spec)
@@ -68,6 +64,14 @@ class Worker:
         self._stepper: Stepper | None = None
         self._seeds: Iterator[int] = iter(())
         self._unfinished = 0
+
+    def load_torch(self) -> None:
+        """Takes a second, so an actor first describes its task, for which the learner waits."""
+        with without_collections():
+            import torch
+
+        torch.set_num_threads(1)
+        torch.set_grad_enabled(False)
 
     def process(self) -> Process:
         return this_process()
@@ -92,10 +96,11 @@ class Worker:
         stepper.close()
         return statistics.median(times)
 
-    def enlist(self, hub: Hub, task: Task, seed: int, index: int) -> None:
+    def enlist(self, hub: Hub, task: Task, seed: int, index: int, threads: int) -> None:
+        self.load_torch()
         from footfall.actors.collector import Collector
 
-        self._collector = Collector(hub, task.envs, seed, index, fingerprint(task))
+        self._collector = Collector(hub, task.envs, seed, index, fingerprint(task), threads)
 
     def collect(self, leaving: bool) -> Shift:
         assert self._collector is not None

@@ -30,7 +30,7 @@ def worker_setup(config: Config, cpus: float) -> WorkerSetup:
 
 
 def fleet(config: Config, setup: WorkerSetup, hub: Hub) -> Fleet:
-    return Fleet(config.stage_envs, config.seed, setup, hub)
+    return Fleet(config.stage_envs, config.seed, setup, hub, config.actors.threads)
 
 
 @contextmanager

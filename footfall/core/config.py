@@ -110,6 +110,13 @@ class ActorsConfig(Section):
     envs: int | None = setting(
         None, "Simulators in each actor. Unset: by the simulator's speed.", ge=1, le=4096
     )
+    threads: int = setting(
+        1,
+        "Threads on which an actor steps its simulators. More than one helps those that wait, and "
+        "needs an env whose instances share no state.",
+        ge=1,
+        le=4096,
+    )
 
 
 @dataclass(frozen=True)

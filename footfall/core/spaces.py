@@ -97,6 +97,8 @@ class Spaces:
 
     def flatten(self, observation: Any) -> Floats:
         """A copy of the env's own observation, [observation_size]."""
+        if len(self.fields) == 1:
+            return self.fields[0].read(observation).astype(np.float32, casting="same_kind")
         parts = [field.read(observation) for field in self.fields]
         return np.concatenate(parts, dtype=np.float32)
 

@@ -100,7 +100,7 @@ class RewardTally(gym.RewardWrapper[Any, Any]):
 
 def as_number(reward: Any) -> float:
     """A reward is often an array of one value."""
-    return float(np.asarray(reward).item())
+    return float(reward if isinstance(reward, float) else np.asarray(reward).item())
 
 
 class Shaping(gym.Wrapper[Any, Any, Any, Any]):

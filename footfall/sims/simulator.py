@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 import traceback
 from typing import Any
 
@@ -14,7 +15,13 @@ from footfall.core.scores import Episode
 from footfall.core.spaces import Floats, Spaces
 from footfall.sims.factory import Env, as_number, make
 
-_mujoco_warnings: list[str] = []
+_building = threading.Lock()  # constructors and imports are seldom safe on threads
+_instabilities: dict[int, str] = {}  # MuJoCo's warnings, by the thread that was stepping
+
+
+def _note_instability(warning: str) -> None:
+    if "unstable" in warning:
+        _instabilities[threading.get_ident()] = warning
 
 
 class BadOutputError(Exception):
@@ -32,7 +39,8 @@ class Simulator:
 
     def build(self) -> Env:
         if self.env is None:
-            self.env = make(self._config)
+            with _building:
+                self.env = make(self._config)
             wrapped = self._config.wrappers
             self._own_reward = self.env.get_wrapper_attr("take_own_reward") if wrapped else None
             # Gymnasium's locomotion tasks terminate only when unhealthy.
@@ -41,7 +49,7 @@ class Simulator:
             )
             if mujoco := sys.modules.get("mujoco"):
                 # It resets itself when it goes unstable, and this warning is the only sign.
-                mujoco.set_mju_user_warning(_mujoco_warnings.append)
+                mujoco.set_mju_user_warning(_note_instability)
         return self.env
 
     def reset(self, seed: int) -> Floats:
@@ -90,7 +98,7 @@ class Simulator:
     def abandon(self, error: Exception) -> Episode:
         """End the episode as a fault. The env may be broken, so the next episode gets a new one."""
         self.close()
-        _mujoco_warnings.clear()
+        _instabilities.pop(threading.get_ident(), None)
         if isinstance(error, BadOutputError):
             return self.episode(f"{self._config.id}: {error}")
         trace = "".join(traceback.format_exception(error)).rstrip()
@@ -105,9 +113,8 @@ class Simulator:
             traceback.print_exc()
 
     def _checked(self, observation: Any) -> Floats:
-        while _mujoco_warnings:
-            if "unstable" in (warning := _mujoco_warnings.pop()):
-                raise BadOutputError(f"MuJoCo warned: {warning}")
+        if _instabilities and (warning := _instabilities.pop(threading.get_ident(), None)):
+            raise BadOutputError(f"MuJoCo warned: {warning}")
         flat = self._spaces.flatten(observation)
         if not math.isfinite(flat.dot(flat)):  # the quickest test; it also refuses sizes over 1e19
             field = max(

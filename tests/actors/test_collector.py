@@ -87,6 +87,13 @@ def test_chunks_are_kept_and_sent_again_until_they_are_on_disk(actor, monkeypatc
     assert work.drained
 
 
+def test_among_many_actors_it_reads_its_orders_seldom(actor):
+    work = actor(EnvConfig("toy_envs:Clock-v0"))
+    crowded = replace(ORDERS, actors=10_000)  # each reads once in 20 s
+    assert work(crowded)
+    assert work(replace(crowded, allowance=400)) == []
+
+
 def test_a_new_stage_changes_the_env_and_labels_its_chunks(actor):
     work = actor(*(EnvConfig("toy_envs:Clock-v0", {"reward": reward}) for reward in (1, 7)))
     chunks = work(ORDERS) + work(replace(ORDERS, stage=1, allowance=400))

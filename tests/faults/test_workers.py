@@ -160,8 +160,6 @@ def test_workers_that_always_die_are_replaced_ever_more_slowly_and_then_given_up
 def test_the_default_memory_limit_follows_the_host(monkeypatch, host_gib, at_start, limit):
     monkeypatch.setattr(worker, "cores", lambda: 8)
     monkeypatch.setattr(worker, "memory_bytes", lambda: host_gib * 2**30)
-    for name in "set_grad_enabled", "set_num_threads":  # these would outlast the test
-        monkeypatch.setattr(f"torch.{name}", lambda _: None)
     each = worker.Worker(WorkerSetup(WorkerConfig(), 0))
 
     def is_over_at(mib):
