@@ -61,6 +61,8 @@ def start(parameters: dict[str, Any], private: bool) -> Any:
         flags = raylet_flags(private) if process_type == "raylet" else []
         return start_process(command + flags, process_type, **options)
 
+    # With Ray's extras installed, it would import all that its dashboard needs, only to look.
+    sys.modules["ray.dashboard.optional_deps"] = None  # type: ignore[assignment]
     services.start_ray_process = start_with_flags  # type: ignore[assignment]
     return BareNode(
         RayParams(no_monitor=True, include_log_monitor=False, **parameters),  # type: ignore[arg-type]

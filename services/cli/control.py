@@ -1,10 +1,17 @@
 """`status`, `scale` and `stop`."""
 
-from typing import Annotated
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
 from footfall.services.cli.common import CaFile, Json, Run, TokenFile, answer, connect, directory_of
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+    from footfall.core.reports import Status
 
 
 def status(
@@ -12,7 +19,6 @@ def status(
 ) -> None:
     """Show how a run is doing, or how it ended."""
     from footfall.core.wire import to_plain
-    from footfall.services.display import table
     from footfall.services.progress_files import read_status
 
     if directory := directory_of(run):
@@ -20,11 +26,17 @@ def status(
     else:
         with connect(run, token_file, ca_file) as client:
             found = client.status()
+    answer(as_json, to_plain(found) if as_json else None, None if as_json else _table(found))
+
+
+def _table(found: Status) -> Table:
+    from footfall.services.display import table
+
     words = table(found)
     for name, value in (("gRPC", found.address), ("metrics", found.metrics_url)):
         if value:
             words.add_row(name, value.replace("[", r"\["))
-    answer(as_json, to_plain(found), words)
+    return words
 
 
 def scale(

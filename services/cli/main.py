@@ -1,10 +1,13 @@
 """The command's entry point, and its exit statuses."""
 
+import atexit
+import gc
 import sys
 
 import typer
 
 from footfall.core.errors import InputError, RunError
+from footfall.core.imports import without_collections
 from footfall.services.cli import control, node, training, zoo
 
 app = typer.Typer(
@@ -13,11 +16,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+brief = without_collections()  # for the commands that are little more than their imports
 for command in (
     training.train,
-    control.status,
-    control.scale,
-    control.stop,
+    brief(control.status),
+    brief(control.scale),
+    brief(control.stop),
     training.evaluate,
     training.serve,
     node.node,
@@ -25,13 +29,14 @@ for command in (
     app.command()(command)
 
 zoo_app = typer.Typer(help="List and fetch a run's best models.", rich_markup_mode=None)
-zoo_app.command("list")(zoo.list_entries)
-zoo_app.command("fetch")(zoo.fetch)
+zoo_app.command("list")(brief(zoo.list_entries))
+zoo_app.command("fetch")(brief(zoo.fetch))
 app.add_typer(zoo_app, name="zoo")
 
 
 def main() -> int:
     """0: done. 2: the input is wrong. 1: anything else."""
+    atexit.register(gc.freeze)  # spares the exit a scan of all that was imported
     try:
         return 1 if app(sys.argv[1:] or ["--help"], "footfall", standalone_mode=False) else 0
     except (InputError, RunError) as error:

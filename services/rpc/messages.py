@@ -34,7 +34,7 @@ def _plain(value: Any) -> Any:
     if not isinstance(value, Message):
         return value
     plain: dict[str, Any] = {}
-    for name, repeated, optional, nested in _layout(type(value)):
+    for name, repeated, optional, nested in _layout(value.DESCRIPTOR):
         part = getattr(value, name)
         if repeated:
             plain[name] = list(map(_plain, part)) if nested else part[:]
@@ -46,10 +46,10 @@ def _plain(value: Any) -> Any:
 
 
 @cache
-def _layout(kind: type[Message]) -> list[tuple[str, bool, bool, bool]]:
+def _layout(descriptor: Any) -> list[tuple[str, bool, bool, bool]]:
     return [
         (field.name, field.is_repeated, field.has_presence, field.message_type is not None)
-        for field in kind.DESCRIPTOR.fields
+        for field in descriptor.fields
     ]
 
 
