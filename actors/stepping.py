@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import compress, count
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -49,11 +49,9 @@ class Stepper:
         On threads, a reset takes the place of that simulator's step, so that it holds up no other.
         """
         started = time.perf_counter()
-        running = [simulator.running for simulator in self.simulators]
         resets, ended = self._begin(seeds), []
         if not self._threads.overlap:
-            ended = self._finish(resets, on_begin)
-            running = [simulator.running for simulator in self.simulators]
+            resets, ended = {}, self._finish(resets, on_begin)
         observations = self._observations.copy()
         actions = decide(observations)
         env_actions = self.spaces.to_env(actions)
@@ -61,10 +59,10 @@ class Stepper:
         start = self._threads.start
         steps = {  # `[slot, ...]` is an array even where the space has no dimensions
             slot: start(slot, self._advance, slot, env_actions[slot, ...], overflowed[slot])
-            for slot in compress(count(), running)
+            for slot, simulator in enumerate(self.simulators)
+            if simulator.running and slot not in resets
         }
-        if self._threads.overlap:
-            ended = self._finish(resets, on_begin)
+        ended += self._finish(resets, on_begin)
         slots, rewards, terminations = [], [], []
         for slot, result in steps.items():
             if isinstance(outcome := result(), Episode):
