@@ -31,6 +31,9 @@ def _ranks(entry: ZooEntry, config: ZooConfig) -> dict[Record, tuple[float, ...]
         env = _upright_first(entry.env_reward_without_falls, entry.env_reward)
     elif config.rank_without_falls:
         shaping, env = (1, *shaping), (1, *env)
+    # A fault may have spared its episode any cost, so no return can make up for one.
+    whole = -entry.faults / entry.episodes
+    shaping, env = (whole, *shaping), (whole, *env)
     ranks: dict[Record, tuple[float, ...]] = {
         "shaping_reward": shaping,
         "fall_rate": (-entry.failure_rate, *shaping),

@@ -39,4 +39,7 @@ def _meets(scores: Scores, goal: Goal) -> bool:
         least, value = getattr(goal, name), getattr(scores, name)
         if least is not None and (value is None or value < least):
             return False
+    # An episode that is cut short may have been spared any cost, so such a mean proves nothing.
+    if scores.faults and (goal.shaping_reward is not None or goal.env_reward is not None):
+        return False
     return goal.fall_rate is None or scores.failure_rate <= goal.fall_rate

@@ -1,6 +1,7 @@
 import pytest
 
-from footfall.core.config import ZooConfig
+from footfall.core.config import Goal, StageConfig, ZooConfig
+from footfall.core.curriculum import Curriculum
 from footfall.core.errors import InputError
 from footfall.core.scores import Episode, ZooEntry
 from footfall.evaluator.scoring import score
@@ -120,3 +121,17 @@ def test_an_id_is_only_ever_looked_up(add, tmp_path, id):
     add(1, episodes(1))
     with pytest.raises(InputError, match="has no model"):
         Zoo(tmp_path).model(id)
+
+
+@pytest.mark.parametrize("faults", [1, 9])
+@pytest.mark.parametrize("falls", [None, 0])
+def test_cutting_the_costly_episodes_short_wins_no_record_and_meets_no_goal(
+    add, tmp_path, faults, falls
+):
+    add(1, episodes(*[-120] * 9, -920, falls=falls))
+    cut = episodes(*[-120] * (10 - faults), *[-20] * faults, falls=falls, faults=faults)
+    assert set(add(2, cut).values()) == {1}
+    honest, crashed = Zoo(tmp_path).entries()
+    passed = Curriculum([StageConfig()]).passed
+    for goal in Goal(env_reward=-250), Goal(shaping_reward=-250):
+        assert (passed(honest, goal), passed(crashed, goal)) == (True, False)
