@@ -37,6 +37,7 @@ x-role: &role
   working_dir: /config
   command:
     - footfall.yaml
+    - --failures-file=/tmp/failures  # a role that only fails is left idle and unhealthy
     - --set=run_dir=/data/${RUN:-default}
     - --set=redis.name=${RUN:-default}
     - --set=redis.address=redis:6379

@@ -1,7 +1,7 @@
 """Streams transitions to the hub, as far as the learner's orders allow."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -32,7 +32,9 @@ class Collector:
         index: int,
         task: str = "",
         threads: int = 1,
+        sources: Mapping[str, str] | None = None,
     ) -> None:
+        self._sources = sources
         self._task = task
         self._hub = hub
         self._envs = envs
@@ -107,7 +109,9 @@ class Collector:
             seed = next(random_seeds(self._rng))
             self._explorer = Explorer(self._policy, orders.envs, seed, self._index)
             env = self._envs[orders.stage]
-            self._stepper = Stepper(env, model.header.spaces, orders.envs, self._threads)
+            self._stepper = Stepper(
+                env, model.header.spaces, orders.envs, self._threads, self._sources
+            )
         model.load_into(self._policy)
         self._layout, self._policy_version = layout, orders.policy_version
         return self._stepper

@@ -18,6 +18,7 @@ from footfall.core.hub import Hub
 from footfall.core.records import Broadcast
 from footfall.core.reports import ActorsReport, Process
 from footfall.core.scores import Episode
+from footfall.core.timer import Timer
 from footfall.core.wire import Topic
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 # a run begins and ends the learner waits for them.
 STEADY_SECONDS, EAGER_SECONDS = 0.25, 0.05
 PLACEMENT_SECONDS = 10.0
+WARNING_SECONDS = 60.0  # at least, between two warnings of faults
 LEAVING_SECONDS = 4.0  # for actors to hand in what they hold, when the role is stopped
 
 
@@ -56,6 +58,8 @@ class Fleet:
         self._lock = threading.Lock()
         self._closing = threading.Event()
         self._recent: deque[Episode] = deque(maxlen=20)
+        self._cut_short: deque[bool] = deque(maxlen=100)  # for each recent episode
+        self._warning_timer = Timer(WARNING_SECONDS)
         self._simulators = 1
         self._faults_in_a_row = self._losses_in_a_row = 0
 
@@ -171,8 +175,14 @@ class Fleet:
         with self._lock:
             report, failure = self.report, self.report.failure
             faults = [episode.fault for episode in shift.episodes if episode.fault]
-            if faults and not report.faults:
-                log.warning("an episode was cut short: %s", faults[0].partition("\n")[0])
+            self._cut_short.extend(bool(episode.fault) for episode in shift.episodes)
+            if faults and self._warning_timer.due():
+                log.warning(
+                    "an episode was cut short (%.0f%% of the last %d): %s",
+                    100 * fmean(self._cut_short),
+                    len(self._cut_short),
+                    faults[0].partition("\n")[0],
+                )
             for episode in shift.episodes:
                 if episode.fault is None:
                     self._recent.append(episode)

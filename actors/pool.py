@@ -66,6 +66,10 @@ class Pool:
         count = next((i for i, seed in enumerate(seeds) if seed not in order.results), len(seeds))
         return [order.results[seed] for seed in seeds[:count]]
 
+    def sources(self, env: EnvConfig) -> dict[str, str]:
+        """The hashes of the files behind every episode of `env` so far."""
+        return self._sources.get(repr(env), {})
+
     def close(self) -> None:
         for worker in self._workers:
             worker.kill()
@@ -97,7 +101,7 @@ class Pool:
             if self._sources.setdefault(repr(order.env), sources) != sources:
                 raise RunError(
                     f"the files of {order.env.id} have changed, so its scores would not compare: "
-                    "undo the change, and run the same command"
+                    "undo the change"
                 )
             self._prepared[slot] = order.env
         jobs: Jobs | None = Jobs(order.model, order.env, seeds)

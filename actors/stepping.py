@@ -1,7 +1,7 @@
 """The one stepping loop. Training, evaluation and speed measurements all go through it."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -24,10 +24,17 @@ _Resets = dict[int, Callable[[], Episode | None]]  # by slot; each waits for its
 class Stepper:
     """Several simulators that share one batched policy call."""
 
-    def __init__(self, env: EnvConfig, spaces: Spaces, width: int, threads: int = 1) -> None:
+    def __init__(
+        self,
+        env: EnvConfig,
+        spaces: Spaces,
+        width: int,
+        threads: int = 1,
+        sources: Mapping[str, str] | None = None,
+    ) -> None:
         self.env = env
         self.spaces = spaces
-        self.simulators = [Simulator(env, spaces) for _ in range(width)]
+        self.simulators = [Simulator(env, spaces, sources) for _ in range(width)]
         self.usual_seconds = 0.0  # for one call of `step`, on a moving average
         self._threads = Threads(min(threads, width))
         self._observations = np.zeros((width, spaces.observation_size), np.float32)

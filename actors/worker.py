@@ -64,6 +64,7 @@ class Worker:
         self._stepper: Stepper | None = None
         self._seeds: Iterator[int] = iter(())
         self._unfinished = 0
+        self._sources: dict[str, str] = {}  # of the envs that it described last
 
     def load_torch(self) -> None:
         """Takes a second, so an actor first describes its task, for which the learner waits."""
@@ -77,7 +78,9 @@ class Worker:
         return this_process()
 
     def describe(self, envs: Sequence[EnvConfig]) -> Task:
-        return describe(envs)
+        task = describe(envs)
+        self._sources = task.sources
+        return task
 
     def rehearse(self, task: Task) -> None:
         """Build and reset a simulator, to show how long that takes."""
@@ -100,7 +103,9 @@ class Worker:
         self.load_torch()
         from footfall.actors.collector import Collector
 
-        self._collector = Collector(hub, task.envs, seed, index, fingerprint(task), threads)
+        self._collector = Collector(
+            hub, task.envs, seed, index, fingerprint(task), threads, task.sources
+        )
 
     def collect(self, leaving: bool) -> Shift:
         assert self._collector is not None
@@ -133,7 +138,7 @@ class Worker:
         ):
             if self._stepper:
                 self._stepper.close()
-            self._stepper = Stepper(*wanted, JOB_WIDTH)
+            self._stepper = Stepper(*wanted, JOB_WIDTH, sources=self._sources)
         self._seeds, self._unfinished = iter(jobs.seeds), len(jobs.seeds)
 
     def _over_memory_limit(self) -> bool:

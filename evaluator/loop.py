@@ -13,10 +13,10 @@ from footfall.core.hub import Hub
 from footfall.core.machine import cores, this_process
 from footfall.core.model_file import Model
 from footfall.core.records import Broadcast
-from footfall.core.reports import EvaluatorReport
+from footfall.core.reports import ActorsReport, EvaluatorReport, first_changed
 from footfall.core.scores import Episode
 from footfall.core.timer import Timer
-from footfall.core.wire import Topic
+from footfall.core.wire import Topic, fingerprint, scoring_fingerprint
 from footfall.evaluator.scoring import score
 from footfall.evaluator.zoo import Zoo, entry_of, latest_records
 
@@ -33,6 +33,8 @@ class Workers(Protocol):
     def run(
         self, model: bytes, env: EnvConfig, seeds: Sequence[int], cancel: Callable[[], bool]
     ) -> list[Episode]: ...
+
+    def sources(self, env: EnvConfig) -> dict[str, str]: ...
 
 
 class Evaluator:
@@ -54,6 +56,7 @@ class Evaluator:
         self._workers = workers
         self._fetch = fetch
         self._orders = Topic(hub, Broadcast)
+        self._actors = Topic(hub, ActorsReport)
         self._reports = Topic(hub, EvaluatorReport)
         self._posted, self._repeat_timer = self.report, Timer(1)
         self._rest_until = 0.0
@@ -102,6 +105,8 @@ class Evaluator:
         origin = model.header.origin
         if model.header.env not in self._envs[origin.stage : origin.stage + 1]:
             raise InputError("the evaluator's env settings are not the learner's")
+        if orders.scoring not in ("", scoring_fingerprint(self._config)):
+            raise InputError("its evaluation.seed, episodes or env is not the learner's")
         seeds = range(self._config.seed, self._config.seed + self._config.episodes)
         latest = orders
 
@@ -113,14 +118,21 @@ class Evaluator:
 
         busy_before = self._workers.busy_seconds
         env = self._config.env.apply(self._envs[origin.stage])
+        known = self._zoo.sources_behind(origin.stage, env, seeds)
+        actors = self._actors.read()
+        if actors and actors.task and fingerprint(actors.task) == orders.task:
+            known = actors.task.sources | known
         episodes = self._workers.run(model.encode(), env, seeds, cancel)
         self._rest(self._workers.busy_seconds - busy_before)
         complete = len(episodes) == len(seeds)
         if not complete and (stop.is_set() or id not in latest.checkpoints):
             return
+        sources = self._workers.sources(env)
+        if name := first_changed(known, sources):
+            raise InputError(f"{name} has changed, so scores would not compare: undo the change")
         scores = score(episodes)
         entry = entry_of(origin, scores, len(seeds))
-        scored = model.with_header(env=env, scores=scores).encode()
+        scored = model.with_header(env=env, scores=scores, sources=sources).encode()
         self._zoo.add(orders.run, entry, scored, self._zoo_config)
         self._read_zoo()
         self.report = replace(

@@ -1,15 +1,16 @@
 """The model zoo: a folder of model files, and an index that one process writes and any reads."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from footfall.core.config import ZooConfig
+from footfall.core.config import EnvConfig, ZooConfig
 from footfall.core.errors import InputError, RunError, nearest
-from footfall.core.files import remove_partial_files, write_atomically
+from footfall.core.files import PARTIAL, remove_partial_files, write_atomically
 from footfall.core.model_file import Model, Origin
 from footfall.core.scores import Record, Scores, ZooEntry
 from footfall.core.wire import from_json, to_json
@@ -75,6 +76,37 @@ class Zoo:
             if file.stem not in needed:
                 file.unlink()
         remove_partial_files(self.folder)
+
+    def sources_behind(self, stage: int, env: EnvConfig, seeds: Sequence[int]) -> dict[str, str]:
+        """The hashes of the files behind its latest scores. Refuses other settings than theirs."""
+        for entry in reversed(self.entries()):
+            if entry.complete and entry.shaping_reward is not None:
+                try:
+                    header = Model.read(self.file(entry.id)).header
+                except InputError:
+                    continue
+                if entry.seeds != tuple(seeds) or (entry.stage == stage and header.env != env):
+                    raise InputError(
+                        f"the models in {self.folder} were scored with another evaluation.seed, "
+                        "episodes or env, so new scores would not compare"
+                    )
+                return header.sources
+        return {}
+
+    def refuse_if_foreign(self) -> None:
+        """For a folder that no run vouches for."""
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"{self.folder} is a file, not a zoo: choose another run_dir")
+        if all(file.name.endswith(PARTIAL) for file in self.folder.glob("*")):
+            return
+        with suppress(RunError):
+            if self.run:
+                return
+        for file in self._files():
+            with suppress(InputError):
+                if Model.read(file).header.scores:
+                    return
+        raise InputError(f"{self.folder} is not empty, and is no zoo: choose another run_dir")
 
     def mend(self, config: ZooConfig, episodes: int) -> None:
         """Rebuild a damaged or missing index from the scores in the models' own headers."""

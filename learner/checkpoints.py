@@ -1,23 +1,20 @@
 """Checkpoints: one atomic file each, a model file with the rest of the learner's state added."""
 
 import logging
-import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import safetensors.numpy
 
-from footfall.core.errors import InputError
+from footfall.core.errors import InputError, RunError
 from footfall.core.files import write_atomically
-from footfall.core.model_file import Arrays, Model, metadata_of
+from footfall.core.model_file import Arrays, Model, is_sealed, metadata_of
 from footfall.core.wire import from_json, to_json
 
 log = logging.getLogger(__name__)
 
 _STATE = "state."
-_CHECKSUM = b'"checksum":"'  # in the header; the CRC-32 of all the file but its own digits follows
-_DIGITS = 8
 
 
 @dataclass(frozen=True)
@@ -60,9 +57,8 @@ class Checkpoints:
         data = checkpoint.model.encode(
             {_STATE + name: array for name, array in checkpoint.tensors.items()},
             counters=to_json(checkpoint.counters).decode(),
-            checksum="0" * _DIGITS,
         )
-        write_atomically(self._file(checkpoint.id), _sealed(data))
+        write_atomically(self._file(checkpoint.id), data)
 
     def prune(self, keep: int, spare: Collection[str]) -> None:
         for id in self.ids()[:-keep]:
@@ -92,17 +88,15 @@ class Checkpoints:
     def _bytes(self, id: str) -> bytes:
         try:
             data = self._file(id).read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read {self._file(id)}: {error.strerror}") from error
-        if data != _sealed(data):
+        except FileNotFoundError as error:
+            raise InputError(f"{self._file(id)} is gone") from error
+        except OSError as error:  # no sign of damage, and it may pass
+            raise RunError(
+                f"cannot read {self._file(id)}: {error.strerror}. If that lasts, move it away"
+            ) from error
+        if not is_sealed(data):
             raise InputError(f"{self._file(id)} is damaged")
         return data
 
     def _file(self, id: str) -> Path:
         return self.folder / f"{int(id):06d}.safetensors"
-
-
-def _sealed(data: bytes) -> bytes:
-    before, key, rest = data.partition(_CHECKSUM)
-    after = rest[_DIGITS:]
-    return b"%b%b%08x%b" % (before, key, zlib.crc32(after, zlib.crc32(before)), after)

@@ -14,7 +14,7 @@ from footfall.core.records import Broadcast, Phase
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, StopReason
 from footfall.core.scores import ZooEntry
 from footfall.core.timer import Timer
-from footfall.core.wire import fingerprint
+from footfall.core.wire import fingerprint, scoring_fingerprint
 from footfall.learner.courier import Courier
 from footfall.learner.device import tuned_for_updates
 from footfall.learner.limiter import SLACK_UPDATES
@@ -37,6 +37,7 @@ class Learner:
     ) -> None:
         """`task` is the fingerprint of the actors' task."""
         self._task = task
+        self._scoring = scoring_fingerprint(training.config.evaluation)
         self.training = training
         self.actors_report: ActorsReport | None = None
         self.evaluator_report: EvaluatorReport | None = None
@@ -217,6 +218,7 @@ class Learner:
             checkpoints=tuple(dict.fromkeys([*training.unscored, *trained])),
             address=self._address,
             task=self._task,
+            scoring=self._scoring,
         )
 
     def _drain(self) -> None:

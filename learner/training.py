@@ -171,10 +171,13 @@ class Training:
 
     def advance(self) -> None:
         """The next stage keeps the weights. Its reward may differ, so the replay starts empty."""
-        self.curriculum.advance(self.steps)
+        self._leave_stage(self.steps)
+        self.save()
+
+    def _leave_stage(self, steps: int) -> None:
+        self.curriculum.advance(steps)
         self.replay.clear()
         self.limiter.owed = 0
-        self.save()
 
     def _add(self, chunk: Chunk, *, new: bool) -> None:
         """`new` chunks are those that the statistics and the limiter have not yet counted."""
@@ -215,7 +218,8 @@ class Training:
         start = self.config.start
         if start.model:
             self.algorithm.start_from(warm_start.read_model(start.model, self.spaces).policy())
-        if self.checkpoints.ids():
+        stored = Journal(self._journal.folder.parent).read(self.spaces)
+        if self.checkpoints.ids() or any(chunk.label.run == self.run for _, chunk in stored):
             log.warning("no checkpoint is whole: the networks start anew, on the stored replay")
         elif start.replay:
             warm_start.copy_replay(Path(start.replay).expanduser(), self._journal, self.spaces)
@@ -247,6 +251,8 @@ class Training:
             received[label.life] = max(received.get(label.life, 0), label.sequence + 1)
             if new and label.run != self.run:
                 self._inherited += len(chunk.transitions)
+            while label.stage > self.curriculum.stage:  # that stage's checkpoints are lost
+                self._leave_stage(position - self._inherited)
             if label.stage == self.curriculum.stage:
                 self._add(chunk, new=new)
 

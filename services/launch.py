@@ -5,12 +5,13 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from footfall.core import machine
-from footfall.core.config import DEFAULT_TIME_LIMIT, Config
+from footfall.core.config import Config
+from footfall.core.errors import RunError
 from footfall.core.hub import Hub
 from footfall.core.imports import without_collections
 from footfall.core.reports import Task
@@ -29,41 +30,56 @@ log = logging.getLogger(__name__)
 def launch(sources: Sources, *, progress: bool = True) -> Result:
     directory, config = RunDirectory.of(sources)
     with ExitStack() as stack:
+        stack.enter_context(_saying_how_to_resume(directory))
         node = stack.enter_context(head_start(config.ray))
         with without_collections():  # while Ray starts
             from footfall.evaluator.zoo import Zoo
             from footfall.services.display import display
             from footfall.services.learner_role import LearnerRole
-            from footfall.sims.factory import find_spec
+            from footfall.sims.factory import announce_default_limit
 
         task = _check(config, directory)
         requests = Requests()
         role = LearnerRole(config, directory, requests)
         stack.enter_context(directory.locked())
+        stack.enter_context(directory.zoo_locked())
         stack.enter_context(on_signals(requests.signal))
         show = stack.enter_context(display(enabled=progress))
         stack.enter_context(role.facing_users(Zoo(directory.path), show, all_metrics=True))
         log.info("%s on %s, in %s", config.algorithm.name.upper(), config.env.id, directory.path)
-        if not (config.env.time_limit or find_spec(config.env.id).max_episode_steps):
-            log.info("the env has no time limit: env.time_limit is %d steps", DEFAULT_TIME_LIMIT)
+        if config.run_dir is None:
+            log.info("to resume it later: %s", directory.resume_command)
+        announce_default_limit(config.stage_envs[0])
         cpus = stack.enter_context(ray_session(config.ray, requests.interrupted, node))
         hub = stack.enter_context(_other_roles(config, directory.path, cpus))
         return role.train(hub, sources.file, task)
 
 
+@contextmanager
+def _saying_how_to_resume(directory: RunDirectory) -> Iterator[None]:
+    try:
+        yield
+    except RunError as error:
+        if directory.record():
+            gap = "\n" if "\n" in str(error) else ". "
+            error.args = (f"{error}{gap}To resume: {directory.resume_command}",)
+        raise
+
+
 def _check(config: Config, directory: RunDirectory) -> Task:
     """Find what is wrong with the input before any role is started or anything is written."""
-    from footfall.learner import defaults, warm_start
+    from footfall.learner import defaults, memory, warm_start
     from footfall.sims.task import describe
 
-    task = describe(config.stage_envs)
+    task = describe(config.stage_envs, with_script=True)
     if config.evaluation_envs != config.stage_envs:
-        describe([config.stage_envs[0], *config.evaluation_envs])
+        scored = describe([config.stage_envs[0], *config.evaluation_envs], with_script=True)
+        task = replace(task, sources=scored.sources | task.sources)
     config.algorithm.fitted(task.spaces)
     directory.check_task(task)
     if not config.learner.device.startswith("cuda"):
-        capacity = config.learner.replay_capacity
-        defaults.check_replay_fits(capacity, task.spaces, machine.memory_bytes(), "this machine")
+        actors = 0 if config.ray.address else defaults.actor_count(config, task)
+        memory.check_room(config.learner.replay_capacity, task.spaces, workers=actors + 1)
     if directory.record() is None:
         warm_start.check(config.start, task.spaces)
     return task

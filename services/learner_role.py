@@ -111,8 +111,7 @@ class LearnerRole:
             reason = learner.train()
         except OSError as error:
             raise RunError(
-                f"cannot write in {path}: {error.strerror}. What was stored before is whole, and "
-                "the same command resumes from it"
+                f"cannot write in {path}: {error.strerror}. What was stored before is whole"
             ) from error
         learner.wait_for_scores()
         best = learner.evaluator_report.best if learner.evaluator_report else None

@@ -234,7 +234,7 @@ def _ending_with(node: Node) -> Iterator[None]:
         over.set()
         watcher.join()
     if died.is_set():
-        raise RunError(f"{NODE_DIED}; the same command goes on from what was saved")
+        raise RunError(NODE_DIED)
 
 
 def object_store(directory: Path, shm: Path = Path("/dev/shm")) -> dict[str, Any]:

@@ -4,11 +4,12 @@ import fcntl
 import json
 import platform
 import secrets
+import shlex
 import shutil
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
@@ -20,13 +21,15 @@ from footfall.core.config import Config, StopConfig
 from footfall.core.errors import InputError
 from footfall.core.files import remove_partial_files, write_atomically
 from footfall.core.recipe import STRUCTURE
-from footfall.core.reports import Task
+from footfall.core.reports import Task, first_changed
 from footfall.core.spaces import Spaces
 from footfall.core.wire import from_plain, to_plain
+from footfall.services.progress_files import read_status
 from footfall.services.settings import yaml_text
 from footfall.services.settings.sources import Sources
 
 RUN_FORMAT = 1
+ZOO_LOCK = "zoo.lock"  # apart from the run's, for a served evaluator may share the directory
 LIBRARIES = ("footfall", "gymnasium", "mujoco", "numpy", "opensim", "ray", "safetensors", "torch")
 
 
@@ -77,6 +80,13 @@ class RunDirectory:
         """None while there is nothing to resume, in which case any settings fit."""
         if not self._record_file.exists() or self._is_blank():
             return None
+        return self._read_record()
+
+    @property
+    def resume_command(self) -> str:
+        return f"footfall train --run-dir {shlex.quote(str(self.path))}"
+
+    def _read_record(self) -> RunRecord:
         try:
             plain = json.loads(self._record_file.read_bytes())
             if plain["format"] > RUN_FORMAT:
@@ -85,36 +95,52 @@ class RunDirectory:
         except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as error:
             raise InputError(f"{self._record_file} is damaged") from error
 
+    def locked(self) -> AbstractContextManager[None]:
+        if not self._lock_file.exists() and self._is_running():  # its holder's lock was deleted
+            raise InputError(f"{self.path} is in use: another process trains in it")
+        return self._holding(self._lock_file, "trains")
+
+    def zoo_locked(self) -> AbstractContextManager[None]:
+        return self._holding(self.path / ZOO_LOCK, "keeps a zoo")
+
+    def _is_running(self) -> bool:
+        with suppress(InputError):
+            return read_status(self.path).running
+        return False
+
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def _holding(self, file: Path, activity: str) -> Iterator[None]:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            lock = self._lock_file.open("a")
+            lock = file.open("a")
         except OSError as error:
             raise InputError(f"cannot write in {self.path}: {error.strerror}") from error
         with lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise InputError(f"{self.path} is in use: another process trains in it") from None
+                raise InputError(
+                    f"{self.path} is in use: another process {activity} in it"
+                ) from None
             except OSError as error:
                 raise InputError(
                     f"the file system of {self.path} has no file locks ({error.strerror}), which "
-                    "keep a second learner out: choose another, or mount it with `flock`"
+                    "keep a second writer out: choose another, or mount it with `flock`"
                 ) from error
             yield
 
     def check_task(self, task: Task) -> None:
         """Refuse an env that has changed behind the same settings."""
         if record := self.record():
-            for name, _, _ in _differences(record.task.sources, task.sources):
-                self._refuse(f"{name} has changed, and the replay would mix two envs")
+            if name := first_changed(record.task.sources, task.sources):
+                self._refuse(f"{name} has changed, and the replay or the zoo would mix two envs")
             if difference := record.task.spaces.difference(task.spaces):
                 self._refuse(f"the env's spaces have changed: {difference}")
 
     def store(self, config: Config, task: Task) -> RunRecord:
         if before := self.record():
-            id, task = before.id, replace(task, spaces=before.task.spaces)
+            sources = before.task.sources | task.sources
+            id, task = before.id, replace(task, spaces=before.task.spaces, sources=sources)
         else:
             id = secrets.token_hex(8)
             shutil.rmtree(self.path / "checkpoints", ignore_errors=True)
@@ -136,6 +162,12 @@ class RunDirectory:
         now["curriculum"] = {index: now["curriculum"][index] for index in was["curriculum"]}
         for key, old, new in _differences(was, now):
             self._refuse(f"its {key} is {json.dumps(old)}, not {json.dumps(new)}")
+        for key in "model", "replay", "teacher":
+            if (new := getattr(config.start, key)) not in (None, getattr(record.config.start, key)):
+                raise InputError(
+                    f"cannot resume {self.path} with start.{key}={new}: that is for a new run, so "
+                    "choose a new directory"
+                )
 
     def _is_blank(self) -> bool:
         """Whether it holds no more than the untrained first checkpoint."""
@@ -146,11 +178,16 @@ class RunDirectory:
     def _refuse_if_foreign(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file, not a run directory")
-        names = {file.name for file in self.path.glob("*")} - {"lost+found", ".DS_Store"}
-        if names and self._lock_file.name not in names:
+        names = {file.name for file in self.path.glob("*")} - {"lost+found", ".DS_Store", ZOO_LOCK}
+        if names and self._lock_file.name not in names and not self._has_record():
             raise InputError(f"{self.path} is not empty, and is no footfall run: choose another")
         if not self._record_file.exists() and not self._is_blank():
             raise InputError(f"{self.path} has lost its run.json, and cannot be resumed")
+
+    def _has_record(self) -> bool:
+        with suppress(InputError, OSError):
+            return bool(self._read_record())
+        return False
 
     def _refuse(self, reason: str) -> None:
         raise InputError(

@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 
 def serve_learner(sources: Sources) -> None:
+    if sources.config().run_dir is None:  # or each restart would begin another run
+        raise InputError("the learner needs run_dir, to resume from when it is restarted")
     directory, config = RunDirectory.of(sources)
     hub, requests = RedisHub(config.redis), Requests()
     role = LearnerRole(config, directory, requests)
@@ -77,7 +79,9 @@ def serve_evaluator(sources: Sources) -> None:
         with Client.between_roles(orders.address, config.service) as learner:
             return Model.decode(learner.checkpoint(id))
 
+    Zoo(run_dir).refuse_if_foreign()
     with ExitStack() as stack:
+        stack.enter_context(RunDirectory(run_dir).zoo_locked())
         hub, cpus, stop = stack.enter_context(_connected(config))
         setup = roles.worker_setup(config, cpus)
         evaluator = stack.enter_context(roles.evaluator(config, run_dir, setup, hub, fetch))
@@ -100,6 +104,7 @@ ROLES: dict[str, Callable[[Sources], None]] = {
 @contextmanager
 def _connected(config: Config) -> Iterator[tuple[Hub, float, threading.Event]]:
     """The hub, the CPUs for each worker on Ray, and an event that a signal sets."""
+    from footfall.sims.factory import announce_default_limit
     from footfall.sims.task import describe
 
     if not config.env.id:
@@ -107,6 +112,7 @@ def _connected(config: Config) -> Iterator[tuple[Hub, float, threading.Event]]:
     describe([*config.stage_envs, *config.evaluation_envs])
     hub, stop = RedisHub(config.redis), threading.Event()
     with on_signals(stop.set), display():
+        announce_default_limit(config.stage_envs[0])
         hub.wait_until_reachable(stop)
         with (
             ray_session(config.ray, stop) as cpus,

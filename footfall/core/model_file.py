@@ -6,8 +6,9 @@ A checkpoint is a model file with more tensors and a second header.
 from __future__ import annotations
 
 import json
+import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,8 @@ MAX_MODEL_BYTES = 2**31
 MAX_NETWORK_BYTES = 2**14  # of the header's algorithm settings, which bounds the number of layers
 _HEADER = "footfall"
 _POLICY = "model."
+CHECKSUM = "checksum"  # in the metadata: the CRC-32 of all the file but this key and its digits
+_SEAL, _DIGITS = f'"{CHECKSUM}":"'.encode(), 8
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -56,6 +59,7 @@ class Header:
     origin: Origin = Origin()
     scores: Scores | None = None
     format: int = MODEL_FORMAT
+    sources: dict[str, str] = field(default_factory=dict)  # hashes of the files behind the scores
 
 
 @dataclass(frozen=True)
@@ -77,9 +81,8 @@ class Model:
             if path.stat().st_size > MAX_MODEL_BYTES:
                 raise InputError(f"{path} is larger than a model can be (2 GiB)")
             with safetensors.safe_open(path, "numpy") as file:
-                header = _parse_header(file.metadata() or {}, str(path))
-                names = [name for name in file.keys() if name.startswith(_POLICY)]  # noqa: SIM118
-                return cls(header, {n.removeprefix(_POLICY): file.get_tensor(n) for n in names})
+                _parse_header(file.metadata() or {}, str(path))  # a foreign file is not read
+            return cls.decode(path.read_bytes(), str(path))
         except OSError as error:
             reason = "it is a directory" if path.is_dir() else error.strerror or error
             raise InputError(f"cannot read the model {path}: {reason}") from error
@@ -87,19 +90,25 @@ class Model:
             raise InputError(f"{path} is cut short, or is no model file ({error})") from error
 
     @classmethod
-    def decode(cls, data: bytes) -> Model:
+    def decode(cls, data: bytes, source: str = "the model received") -> Model:
         try:
             tensors = safetensors.numpy.load(data)
         except (safetensors.SafetensorError, KeyError) as error:  # the second: a foreign dtype
-            raise InputError(f"the model received is damaged ({error})") from error
+            raise InputError(f"{source} is damaged ({error})") from error
+        metadata = metadata_of(data)
+        header = _parse_header(metadata, source)
+        if CHECKSUM in metadata and not is_sealed(data):
+            raise InputError(f"{source} is damaged: its checksum does not match")
         weights = {n.removeprefix(_POLICY): a for n, a in tensors.items() if n.startswith(_POLICY)}
-        return cls(_parse_header(metadata_of(data), "the model received"), weights)
+        return cls(header, weights)
 
     def encode(self, tensors: Arrays | None = None, **metadata: str) -> bytes:
         """The file's bytes; a checkpoint adds its own `tensors` and `metadata`."""
         weights = {_POLICY + name: array for name, array in self.weights.items()}
-        header = {_HEADER: to_json(self.header).decode()}
-        return safetensors.numpy.save({**weights, **(tensors or {})}, header | metadata)
+        header = {_HEADER: to_json(self.header).decode(), CHECKSUM: "0" * _DIGITS}
+        data = safetensors.numpy.save({**weights, **(tensors or {})}, header | metadata)
+        at, view = data.index(_SEAL) + len(_SEAL), memoryview(data)
+        return b"".join([view[:at], _checksum(view, at), view[at + _DIGITS :]])
 
     def write(self, path: Path) -> None:
         write_atomically(path, self.encode())
@@ -144,6 +153,16 @@ class Model:
         import torch
 
         policy.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+
+
+def is_sealed(data: bytes) -> bool:
+    """Whether a file has a checksum, and matches it."""
+    at = data.find(_SEAL) + len(_SEAL)
+    return at >= len(_SEAL) and data[at : at + _DIGITS] == _checksum(memoryview(data), at)
+
+
+def _checksum(data: memoryview, at: int) -> bytes:
+    return b"%08x" % zlib.crc32(data[at + _DIGITS :], zlib.crc32(data[: at - len(_SEAL)]))
 
 
 def metadata_of(data: bytes) -> dict[str, str]:

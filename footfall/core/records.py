@@ -75,3 +75,4 @@ class Broadcast:
     checkpoints: tuple[str, ...]  # to be scored, oldest first
     address: str  # of the learner's gRPC service
     task: str = ""  # the fingerprint of the task; actors that have another take no step
+    scoring: str = ""  # the fingerprint of the evaluation's settings, which an evaluator must share

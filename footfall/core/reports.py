@@ -1,5 +1,6 @@
 """What each role says about itself. Counts and times add up from the start of its process."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,6 +19,11 @@ class Task:
     envs: tuple[EnvConfig, ...]  # for each stage
     sources: dict[str, str]  # SHA-256 of the user's files that define it, by name
     step_seconds: float | None = None  # none until it has been stepped
+
+
+def first_changed(before: Mapping[str, str], now: Mapping[str, str]) -> str | None:
+    """Compares sources. A name in only one is no change: the file that brings it in has changed."""
+    return next((name for name in before if now.get(name, before[name]) != before[name]), None)
 
 
 @dataclass(frozen=True)

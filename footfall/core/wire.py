@@ -14,6 +14,7 @@ import pydantic_core
 import safetensors.numpy
 from pydantic import TypeAdapter, ValidationError
 
+from footfall.core.config import EvaluationConfig
 from footfall.core.hub import Hub
 from footfall.core.records import MAX_REWARD, Chunk, Label, Transitions
 from footfall.core.reports import Task
@@ -51,7 +52,16 @@ def from_plain(kind: type[T], plain: object) -> T:
 
 def fingerprint(task: Task) -> str:
     """Equal for two tasks whose transitions may share a replay."""
-    text = json.dumps(to_plain([task.envs, task.sources]), sort_keys=True)
+    return _digest(task.envs, task.sources)
+
+
+def scoring_fingerprint(config: EvaluationConfig) -> str:
+    """Equal for settings that give the same scores."""
+    return _digest(config.seed, config.episodes, config.env)
+
+
+def _digest(*records: object) -> str:
+    text = json.dumps(to_plain(records), sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

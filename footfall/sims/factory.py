@@ -1,6 +1,7 @@
 """Builds the env that a config describes."""
 
 import importlib
+import logging
 import sys
 import warnings
 from pathlib import Path
@@ -11,6 +12,8 @@ import numpy as np
 
 from footfall.core.config import DEFAULT_TIME_LIMIT, EnvConfig
 from footfall.core.errors import InputError, nearest
+
+log = logging.getLogger(__name__)
 
 Env = gym.Env[Any, Any]
 
@@ -46,6 +49,12 @@ def make(config: EnvConfig, **options: Any) -> Env:
     except Exception as error:
         raise InputError(f"cannot {doing}: {_in_one_line(error)}") from error
     return Shaping(env, config.shaping) if config.shaping else env
+
+
+def announce_default_limit(config: EnvConfig) -> None:
+    limits = config.time_limit, config.kwargs.get("max_episode_steps")
+    if not (any(limits) or find_spec(config.id).max_episode_steps):
+        log.info("the env has no time limit: env.time_limit is %d steps", DEFAULT_TIME_LIMIT)
 
 
 def find_spec(env_id: str) -> gym.envs.registration.EnvSpec:

@@ -4,6 +4,7 @@ import math
 import sys
 import threading
 import traceback
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ from numpy.typing import NDArray
 
 from footfall.core.config import EnvConfig
 from footfall.core.records import MAX_REWARD
+from footfall.core.reports import first_changed
 from footfall.core.scores import Episode
 from footfall.core.spaces import Floats, Spaces
 from footfall.sims.factory import Env, as_number, make
+from footfall.sims.sources import body_sources
 
 _building = threading.Lock()  # constructors and imports are seldom safe on threads
 _instabilities: dict[int, str] = {}  # MuJoCo's warnings, by the thread that was stepping
@@ -28,10 +31,18 @@ class BadOutputError(Exception):
     """The simulator returned, but what it gave cannot be learned from."""
 
 
+class EnvChangedError(Exception):
+    """No fault of an episode: no later one could be trusted either."""
+
+
 class Simulator:
     """`reset` and `step` raise on a fault; `abandon` then ends the episode."""
 
-    def __init__(self, config: EnvConfig, spaces: Spaces) -> None:
+    def __init__(
+        self, config: EnvConfig, spaces: Spaces, sources: Mapping[str, str] | None = None
+    ) -> None:
+        """Each build's body files must be as in `sources`, and as in the builds before it."""
+        self._sources = dict(sources or {})
         self._config = config
         self._spaces = spaces
         self.env: Env | None = None
@@ -41,6 +52,11 @@ class Simulator:
         if self.env is None:
             with _building:
                 self.env = make(self._config)
+            bodies = body_sources(self._config, self.env)
+            if name := first_changed(self._sources, bodies):
+                self.close()
+                raise EnvChangedError(f"{name} has changed since the run began")
+            self._sources |= bodies
             wrapped = self._config.wrappers
             self._own_reward = self.env.get_wrapper_attr("take_own_reward") if wrapped else None
             # Gymnasium's locomotion tasks terminate only when unhealthy.
@@ -98,6 +114,8 @@ class Simulator:
     def abandon(self, error: Exception) -> Episode:
         """End the episode as a fault. The env may be broken, so the next episode gets a new one."""
         self.close()
+        if isinstance(error, EnvChangedError):
+            raise error
         _instabilities.pop(threading.get_ident(), None)
         if isinstance(error, BadOutputError):
             return self.episode(f"{self._config.id}: {error}")

@@ -51,14 +51,18 @@ def train(
 def serve(
     role: Role,
     config: Annotated[str, Argument(metavar="FILE.yaml")],
+    failures_file: Annotated[
+        Path | None, Option(help="Counts failures in a row; at the tenth the role idles.")
+    ] = None,
     settings: Set = None,
     as_json: Json = False,
 ) -> None:
     """Run one role of a service whose hub is Redis, until a signal."""
+    from footfall.services.restarts import giving_up
     from footfall.services.serve import ROLES
     from footfall.services.settings.sources import Sources, assignments
 
-    with stdout_kept_clean():
+    with stdout_kept_clean(), giving_up(failures_file):
         ROLES[role](Sources(config, assignments(settings or ())))
     answer(as_json, {"role": role}, f"The {role} role has stopped.")
 

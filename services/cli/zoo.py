@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from footfall.core.errors import InputError, nearest
+from footfall.core.files import write_atomically
 from footfall.core.scores import RECORDS, ZooEntry
 from footfall.services.cli.common import CaFile, Json, Run, TokenFile, answer, connect, directory_of
 
@@ -46,7 +47,7 @@ def fetch(
         raise InputError(f"--out takes a file's name, and {out} is a directory")
     with _open(run, token_file, ca_file) as zoo:
         entry = zoo.find(by, id)
-        model = Model.decode(zoo.model(entry.id))
+        model = Model.decode(data := zoo.model(entry.id), f"the zoo's model {entry.id}")
     try:
         if (
             out.exists()
@@ -56,7 +57,7 @@ def fetch(
         ):
             raise InputError(f"{out} exists, and is no model of this run: --force replaces it")
         out.parent.mkdir(parents=True, exist_ok=True)
-        model.write(out)
+        write_atomically(out, data)
     except OSError as error:
         raise InputError(f"cannot write {out}: {error.strerror}") from error
     answer(as_json, {**vars(entry), "path": str(out)}, f"Wrote model {entry.id} to {out}.")
@@ -79,7 +80,10 @@ def _open(
     if (directory := directory_of(run)) is None:
         return connect(run, token_file, ca_file)
     zoo = Zoo(directory)
-    if not (zoo.folder.is_dir() or (directory / "footfall.lock").exists()):
+    if not (
+        zoo.folder.is_dir()
+        or any((directory / name).exists() for name in ("footfall.lock", "run.json"))
+    ):
         raise InputError(f"{run} is no run directory")
     return nullcontext(zoo)
 

@@ -5,15 +5,18 @@ from itertools import islice
 
 import pytest
 
-from footfall.core.config import EvaluationConfig, ZooConfig
-from footfall.core.errors import RunError
+import footfall
+from footfall.core.config import EnvChanges, EvaluationConfig, ZooConfig
+from footfall.core.errors import InputError, RunError
 from footfall.core.records import Broadcast
+from footfall.core.reports import ActorsReport, EvaluatorReport, Task
 from footfall.core.scores import Episode
-from footfall.core.wire import Topic
+from footfall.core.wire import Topic, fingerprint
 from footfall.evaluator.loop import Evaluator
 from footfall.evaluator.zoo import Zoo
 from footfall.learner.loop import Learner
 from footfall.learner.requests import Requests
+from footfall.services.cli.zoo import fetch
 
 
 class Scripted:
@@ -21,8 +24,11 @@ class Scripted:
 
     size, restarts, busy_seconds = 1, 0, 0.0
 
-    def __init__(self, script, stop):
-        self.script, self.stop = list(script), stop
+    def __init__(self, script, stop, source):
+        self.script, self.stop, self.source = list(script), stop, source
+
+    def sources(self, env):
+        return {"the module pay": self.source}
 
     def run(self, model, env, seeds, cancel):
         episode = self.script.pop(0)
@@ -47,13 +53,19 @@ def training(reopen, stream):
 
 @pytest.fixture
 def evaluate(training, memory_hub, tmp_path, within):
-    def run(script):
-        orders = Broadcast("a-run", "training", 0, 1, 1, 0, True, 0, 0, {}, {}, (), "")
+    def run(script, orders=None, source="first", **settings):
+        orders = orders or Broadcast("a-run", "training", 0, 1, 1, 0, True, 0, 0, {}, {}, (), "")
         Topic(memory_hub, Broadcast).post(replace(orders, checkpoints=training.unscored))
         zoo, stop = Zoo(tmp_path), within(20)
         Evaluator(
-            *(EvaluationConfig(), ZooConfig(), training.config.stage_envs, zoo, memory_hub),
-            workers=Scripted(script, stop),
+            *(
+                EvaluationConfig(**settings),
+                ZooConfig(),
+                training.config.stage_envs,
+                zoo,
+                memory_hub,
+            ),
+            workers=Scripted(script, stop, source),
             fetch=lambda _, id: training.checkpoints.model(id),
         ).run(stop)
         return zoo
@@ -89,3 +101,42 @@ def test_an_env_that_always_fails_in_evaluation_stops_the_run_with_its_words(
     assert [(entry.id, entry.records) for entry in zoo.entries()] == [("000005", ())]
     with pytest.raises(RunError, match="the integrator gave up"):
         Learner(training, memory_hub, Requests(1), "").train()
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"seed": 5}, "another evaluation.seed"),
+        ({"episodes": 3}, "another evaluation.seed"),
+        ({"env": EnvChanges(time_limit=3)}, "another evaluation.seed"),
+        ({"source": "edited"}, "the module pay has changed"),
+    ],
+)
+def test_a_restarted_evaluator_adds_no_score_that_does_not_compare(
+    evaluate, memory_hub, changes, words
+):
+    before = evaluate(earning(1)).entries()
+    assert evaluate(earning(2, 3), **changes).entries() == before
+    assert words in Topic(memory_hub, EvaluatorReport).read().failure
+
+
+def test_the_first_score_needs_the_learners_settings_and_the_actors_files(
+    training, evaluate, memory_hub
+):
+    training.config = replace(training.config, evaluation=EvaluationConfig(seed=5))
+    task = Task(training.spaces, training.config.stage_envs, {"the module pay": "first"})
+    Topic(memory_hub, ActorsReport).post(ActorsReport(task))
+    orders = Learner(training, memory_hub, Requests(1), "", fingerprint(task))._broadcast()
+    for changes, words in ({}, "not the learner's"), ({"seed": 5, "source": "new"}, "has changed"):
+        assert evaluate(earning(1, 2), orders, **changes).entries() == []
+        assert words in Topic(memory_hub, EvaluatorReport).read().failure
+    assert evaluate(earning(1), orders, seed=5).entries()
+
+
+def test_a_zoo_model_with_zeroed_weights_is_refused(evaluate, tmp_path):
+    file = evaluate(earning(1)).file("1")
+    (data := bytearray(file.read_bytes()))[-1000:-500] = bytes(500)
+    file.write_bytes(data)
+    for attempt in lambda: footfall.load(file), lambda: fetch(str(tmp_path), tmp_path / "out"):
+        with pytest.raises(InputError, match="is damaged"):
+            attempt()

@@ -4,22 +4,27 @@ import errno
 import fcntl
 import shutil
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import pytest
 
 from footfall.actors.collector import Collector
 from footfall.core import machine
-from footfall.core.errors import InputError
+from footfall.core.errors import InputError, RunError
 from footfall.core.records import Broadcast
 from footfall.core.reports import ActorsReport
+from footfall.core.spaces import Spaces
 from footfall.core.wire import WEIGHTS, Topic, fingerprint
+from footfall.learner.memory import check_room
 from footfall.learner.requests import Requests
-from footfall.services.launch import launch
+from footfall.services.launch import _saying_how_to_resume, launch
 from footfall.services.learner_role import LearnerRole
+from footfall.services.progress_files import ProgressFiles
 from footfall.services.run_directory import RunDirectory
 from footfall.services.settings.sources import Sources
 from footfall.sims.task import describe
@@ -172,3 +177,49 @@ def test_a_containers_limits_count(tmp_path, monkeypatch, limits):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert (machine.cores(tmp_path), machine.memory_bytes(tmp_path)) == (1, 2**26)
+
+
+@pytest.mark.parametrize("key", ["model", "replay", "teacher"])
+def test_a_warm_start_is_refused_on_a_run_that_has_begun(stored, key):
+    assert f"start.{key}=other: that is for a new run" in refusal(
+        lambda: resume(**{f"start.{key}": "other"})
+    )
+
+
+def test_a_run_needs_no_lock_file_but_another_programs_run_json_makes_no_run(stored):
+    Path("run/footfall.lock").unlink()
+    assert RunDirectory.of(Sources(None, ({"run_dir": "run"},)))[1].env.id == "Hopper-v5"
+    Path("run/run.json").write_text('{"mine": 1}')
+    assert "is no footfall run" in refusal(resume)
+
+
+def test_deleting_a_live_runs_lock_lets_no_second_learner_in(stored):
+    directory, config = RunDirectory.of(Sources(None, ({"run_dir": "run"},)))
+    with directory.locked():
+        ProgressFiles(directory.path).write(LearnerRole(config, directory, Requests()).status(), {})
+        Path("run/footfall.lock").unlink()
+        with pytest.raises(InputError, match="is in use"):
+            directory.locked()
+
+
+def test_a_failed_run_names_the_command_that_resumes_it(stored):
+    with pytest.raises(RunError) as failed, _saying_how_to_resume(RunDirectory(Path("run"))):
+        raise RunError("the disk is full")
+    assert str(failed.value) == "the disk is full. To resume: footfall train --run-dir run"
+
+
+@pytest.mark.parametrize(
+    ("limit", "free", "replay", "fits"),
+    [
+        (64, 63.9, 63.4, False),
+        (64, 8, 10, False),
+        (8, 60, 7.9, False),
+        (64, 60, 48, True),
+        (2, 1, 0.1, True),
+    ],
+)
+def test_a_full_replay_must_leave_room_for_the_rest(monkeypatch, limit, free, replay, fits):
+    monkeypatch.setattr(machine, "memory_bytes", lambda: int(limit * 2**30))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=free * 2**30))
+    with nullcontext() if fits else pytest.raises(InputError, match="spare memory has"):
+        check_room(int(replay * 2**30 / 36), Spaces.flat(3, 1))  # 9 floats in a row

@@ -1,8 +1,10 @@
 """Torn segments, corrupt checkpoints, a full disk and a diverged learner."""
 
+import errno
 import resource
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -183,3 +185,35 @@ def test_a_restarted_learner_does_not_count_its_actors_episodes_again(reopen, me
     Topic(memory_hub, ActorsReport).post(ActorsReport(episodes=50, drained=True))
     Learner(training, memory_hub, Requests(1), "").train()
     assert training.episodes == 50
+
+
+@pytest.mark.parametrize("whole", [0, 1], ids=["none is whole", "the last stage's are lost"])
+def test_a_curriculum_keeps_its_stage_and_replay_without_that_stages_checkpoints(
+    reopen, stream, tmp_path, whole
+):
+    settings = {"curriculum": [{"steps": 28}, {"steps": 500}]}
+    training = reopen(**settings)
+    train_and_save(training, islice(stream(training, width=1), 4))
+    training.advance()
+    train_and_save(training, later := list(islice(stream(training, "later", width=1), 5)))
+    for file in sorted((tmp_path / "run/checkpoints").iterdir())[whole:]:
+        flip(file, -1)
+    reopen(**settings).save()
+    resumed = reopen(**settings)
+    assert (resumed.curriculum.stage, resumed.curriculum.last_step) == (1, 28 + 500)
+    assert (resumed.steps, held(resumed)) == (9 * ROWS, observations(training, later))
+
+
+def test_a_read_error_is_not_taken_for_damage(training, chunks, reopen, monkeypatch):
+    def unreadable(file):
+        if file.suffix == ".safetensors":
+            raise OSError(errno.EIO, "Input/output error")
+        return read(file)
+
+    read = Path.read_bytes
+    train_and_save(training, chunks[:8])
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "read_bytes", unreadable)
+        with pytest.raises(RunError, match=r"cannot read .*000001.*Input/output error"):
+            reopen()
+    assert reopen().updates == 21

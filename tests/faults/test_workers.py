@@ -3,6 +3,7 @@
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import faulty_envs
 import psutil
@@ -12,6 +13,7 @@ from supervisor import is_alive
 from footfall.actors import fleet, watchdog, worker
 from footfall.actors.fleet import Fleet
 from footfall.actors.pool import Pool
+from footfall.actors.shift import Shift
 from footfall.actors.worker import WorkerSetup
 from footfall.core.config import EnvConfig, WorkerConfig
 from footfall.core.deployment import RayConfig
@@ -20,6 +22,7 @@ from footfall.core.model_file import Model
 from footfall.core.policy import Policy
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.records import Broadcast
+from footfall.core.scores import Episode
 from footfall.core.wire import WEIGHTS, Topic, fingerprint
 from footfall.services.hubs.ray_hub import RayHub
 from footfall.services.lifetime import in_background
@@ -168,3 +171,28 @@ def test_the_default_memory_limit_follows_the_host(monkeypatch, host_gib, at_sta
         return each._over_memory_limit()
 
     assert [is_over_at(mib) for mib in (at_start, limit, limit + 1)] == [False, False, True]
+
+
+@pytest.mark.parametrize(("usual", "patience"), [(0.001, 30), (2, 400)])
+def test_a_hang_is_200_usual_steps_and_at_least_30_seconds(monkeypatch, usual, patience):
+    def call(_, seconds, *arguments):
+        allowed.append(seconds)
+        return Shift(usual_seconds=usual)
+
+    allowed = []
+    monkeypatch.setattr(watchdog, "_RayWorker", Mock())
+    monkeypatch.setattr(watchdog.WatchedWorker, "_call", call)
+    watched = watchdog.WatchedWorker(WorkerSetup(WorkerConfig(), 0))
+    for _ in range(2):
+        watched.work("collect")
+    assert allowed == [1 + 30, 1 + patience]  # after a shift of 1 s
+
+
+def test_an_env_that_mostly_fails_is_reported_again_and_again(memory_hub, monkeypatch, caplog):
+    monkeypatch.setattr(fleet, "WARNING_SECONDS", 0)
+    actors = Fleet((faulty(),), 0, None, memory_hub)
+    for _ in range(3):
+        actors._count(fleet._Seat(0), Shift([Episode(0, fault="it broke")] * 9 + [Episode(0)]))
+    assert caplog.messages == [
+        f"an episode was cut short (90% of the last {count}): it broke" for count in (10, 20, 30)
+    ]

@@ -114,7 +114,7 @@ def test_fetch_replaces_its_own_models_and_no_other_file(user, fetched):
         ("train --env Pendulum-v1 --algo tdd3", "did you mean td3?"),
         ("train --env Pendulum-v1 --minuts 3", "--minutes"),
         ("train --env Pendulum-v1 --set zoo.kep=1", "did you mean zoo.keep?"),
-        ("train --env Pendulum-v1 --set learner.replay_capacity=1e12", "GiB, and this machine has"),
+        ("train --env Pendulum-v1 --set learner.replay_capacity=1e12", "GiB, and this machine's"),
         ("train --env Pendulum-v1 --run-dir .", "is not empty, and is no footfall run"),
         ("train --env Pendulum-v1 --run-dir run", 'env.id is "toy_envs:Aim-v0", not "Pendulum-v1"'),
         ("train --run-dir run --set algorithm.critic.hidden=[8]", "algorithm.critic.hidden is"),

@@ -1,0 +1,129 @@
+"""Hashes of the code and body files that define an env, by names that are the same on any host."""
+
+import ast
+import hashlib
+import json
+import os
+import re
+import sysconfig
+import warnings
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from footfall.core.config import EnvConfig
+from footfall.sims import factory
+from footfall.sims.script import Script
+
+BODY_SUFFIXES = (".xml", ".mjcf", ".mjb", ".osim", ".urdf", ".sdf")
+MOST_INSTALLED_MODULES = 100  # an env may inherit from a library that has thousands
+_VERSIONED = ("footfall", "gymnasium")  # their envs change only with the id
+_INCLUDE = re.compile(r"""<!--.*?-->|<(?:include|model)\s[^>]*?\bfile\s*=\s*["']([^"']+)""", re.S)
+
+
+def code_sources(config: EnvConfig, env: factory.Env, *, with_script: bool) -> dict[str, str]:
+    """The modules that define the env, its wrappers and its shaping, and those that they import."""
+    names = [*(each.name for each in config.wrappers), config.shaping]
+    code: list[Any] = [factory.find_code(name) for name in names if name]
+    entry_point = factory.find_spec(config.id).entry_point
+    while isinstance(env, gym.Wrapper):
+        code, env = [*code, *type(env).__mro__], env.env
+    code += [*type(env).__mro__, entry_point]
+    roots = {getattr(each, "__module__", None) or "" for each in code}
+    roots |= {name.rpartition(":")[0] for name in (config.id, entry_point) if isinstance(name, str)}
+    script = Script(each for each in code if getattr(each, "__module__", "") == "__main__")
+    sources = {f"the module {name}": _hash(file) for name, file in _modules(roots, script.modules)}
+    return sources | (script.hashes() if with_script else {})
+
+
+def body_sources(config: EnvConfig, env: factory.Env) -> dict[str, str]:
+    """The model files that the env's arguments name, its MuJoCo model, and what they include."""
+    # Other files that arguments name may be the env's own output.
+    bodies = (value for value in map(str, config.kwargs.values()) if value.endswith(BODY_SUFFIXES))
+    files: dict[str, object] = {f"the file {value}": value for value in bodies}
+    arguments = json.dumps(config.kwargs, sort_keys=True, default=str)  # they may choose the model
+    model = f"the MuJoCo model for {arguments}" if config.kwargs else "the MuJoCo model"
+    files[model] = getattr(env.unwrapped, "fullpath", None)
+    sources = {}
+    for name, file in files.items():
+        if isinstance(file, str | Path) and os.path.isfile(file):  # noqa: PTH113 (takes any text)
+            path = Path(file).absolute()
+            if not path.is_relative_to(Path(gym.__file__).parent):
+                sources[name] = _hash(path)
+                sources |= {f"{part}, in {name},": _hash(at) for part, at in _included(path)}
+    return sources
+
+
+def _hash(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _included(model: Path) -> Iterator[tuple[str, Path]]:
+    """MuJoCo looks beside the main file, and then beside the one that includes."""
+    found = [model]
+    for file in found:
+        for name in filter(None, _INCLUDE.findall(file.read_text(errors="replace"))):
+            path = next(filter(Path.is_file, (model.parent / name, file.parent / name)), None)
+            if path and not any(map(path.samefile, found)):
+                found.append(path)
+                yield os.path.relpath(path, model.parent), path
+
+
+def _modules(roots: set[str], imported: Iterable[str]) -> Iterator[tuple[str, Path]]:
+    """Follows import statements, so the result does not depend on what a process has loaded.
+
+    An installed package counts only if it holds one of the `roots`.
+    """
+    packages = {name.partition(".")[0] for name in roots}
+    waiting, seen, installed = deque([*sorted(roots), *sorted(imported)]), {"", "__main__"}, 0
+    while waiting:
+        if (name := waiting.popleft()) in seen or name.partition(".")[0] in _VERSIONED:
+            continue
+        seen.add(name)
+        waiting.append(name.rpartition(".")[0])
+        spec = _spec(name)
+        if not (spec and spec.origin and (file := Path(spec.origin)).is_file()):
+            continue
+        if {"site-packages", "dist-packages"} & set(file.parts):
+            if name.partition(".")[0] not in packages or installed == MOST_INSTALLED_MODULES:
+                continue
+            installed += 1
+        elif file.is_relative_to(sysconfig.get_path("stdlib")):
+            continue
+        yield name, file
+        if file.suffix == ".py":
+            package = name if file.stem == "__init__" else name.rpartition(".")[0]
+            waiting += _imports(file.read_bytes(), package)
+
+
+def _spec(name: str) -> ModuleSpec | None:
+    """Imports nothing, which `find_spec` does for a dotted name."""
+    parent, _, last = name.rpartition(".")
+    with suppress(ImportError, ValueError):
+        if not parent:
+            return find_spec(name) if name != "__main__" else None
+        if (package := _spec(parent)) and package.submodule_search_locations:
+            return PathFinder.find_spec(last, list(package.submodule_search_locations))
+    return None
+
+
+@cache
+def _imports(source: bytes, package: str) -> list[str]:
+    """The names that may be modules: in `from a import b`, both `a` and `a.b`."""
+    names: list[str] = []
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                with suppress(ImportError):
+                    base = resolve_name("." * node.level + (node.module or ""), package)
+                    names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
+    return names
