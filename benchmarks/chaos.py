@@ -25,11 +25,16 @@ from supervisor import LAYOUTS, Supervisor, is_alive
 
 from footfall.core.model_file import Model
 from footfall.core.reports import Status
+from footfall.core.spaces import Spaces
+from footfall.core.timer import Timer
 from footfall.evaluator.zoo import Zoo
 from footfall.learner.checkpoints import Checkpoints
+from footfall.learner.journal import Journal
 
 ACTORS, ENVS, RATIO, CHECKPOINT_SECONDS, HANG_SECONDS = 2, 4, 0.25, 2, 10
 BOUND = 512 / RATIO + ENVS  # steps that a killed actor may lose: see docs/guarantees.md
+WRITE_SECONDS = 1  # allowed for the round in which a checkpoint falls due, and for its write
+CAPACITY = 10_000  # small, so that segments are deleted among the faults
 SOLVED = -200
 ENV_FAULTS = ("exception", "nan", "infinity", "nan-reward", "leak", "segfault", "hang")
 
@@ -51,7 +56,7 @@ def settings(folder: Path, sleep: float) -> dict[str, object]:
             "updates_per_step": RATIO,
             "warmup_steps": 1000,
             "checkpoint_seconds": CHECKPOINT_SECONDS,
-            "replay_capacity": 5_000_000,  # so that the journal keeps every step
+            "replay_capacity": CAPACITY,
         },
     }
 
@@ -64,7 +69,12 @@ class Chaos:
         self.doomed: list[psutil.Process] = []  # those that must end before it has recovered
         self.seconds_lost = [0.0]  # of updates, at each kill of the learner
         self.owed_at_resume: dict[int, int] = {}  # updates, by the number of the resume
-        self.records: list[float] = []
+        self.records: list[tuple[int, float]] = []  # as the zoo ranks them
+        self.seen: list[Status] = []
+        self.archive = Journal(run.folder / "archive")  # hard links, which outlast a deletion
+        self.archive.folder.mkdir(parents=True)
+        timer = Timer(0.2)
+        run.watch = lambda: self._take_notes() if timer.due() else None
         self.struck, self.evaluation_hit = 0.0, True
 
         self.faults: dict[str, Callable[[], None]] = {
@@ -105,7 +115,8 @@ class Chaos:
         run.until("orphans to end", lambda: not any(map(is_alive, self.doomed)))
         self.struck, self.doomed, self.evaluation_hit = 0.0, [], False
         zoo = Zoo(run.zoo_dir)
-        self.records.append(zoo.find("env_reward").env_reward or 0)
+        holder = zoo.find("env_reward")
+        self.records.append((-holder.faults, holder.env_reward or 0))
         for entry in zoo.entries():
             if entry.records:
                 Model.read(zoo.file(entry.id))
@@ -114,9 +125,14 @@ class Chaos:
     def broken_promises(self) -> list[str]:
         """Ends the run once it has solved its task, and prints its figures."""
         run, zoo = self.run, Zoo(self.run.zoo_dir)
-        run.until("the task to be solved", lambda: (zoo.find().env_reward or 0) >= SOLVED)
+        journal = Journal(run.run_dir)
+        run.until("a segment's deletion", lambda: int(journal.segments()[0].stem) > 0)
+        run.until("the task to be solved", self._is_solved)
         run.finish()
-        found, last = audit(run.folder / "training", run.run_dir), zoo.find(id="last")
+        self._take_notes()
+        found = audit(run.folder / "training", self.archive.folder.parent)
+        last = zoo.find(id="last")
+        kept = sum(len(chunk.transitions) for _, chunk in journal.read(Spaces.flat(3, 1)))
         most = max(found.lost.values(), default=0)
         print(
             f"{found.taken:,} steps taken, {found.stored:,} stored, {found.surplus} doubled; "
@@ -133,12 +149,17 @@ class Chaos:
             "only killed actors lose steps": found.lost.keys() <= self.killed,
             "the loss is within its bound": most <= BOUND,
             "the run counts the steps that it stored": last.steps == found.stored,
+            "no segment of the replay is deleted": kept >= CAPACITY,
+            "one interval of updates is lost at most": max(self.seconds_lost)
+            <= CHECKPOINT_SECONDS + WRITE_SECONDS,
+            "the last checkpoint solves the task": last.env_reward is not None
+            and last.env_reward >= SOLVED,
             "the zoo's record never falls": self.records == sorted(self.records),
             "each resume starts from the newest checkpoint": all(
                 resumes[number] >= updates for number, updates in self.owed_at_resume.items()
             ),
         }
-        return [promise for promise, kept in promises.items() if not kept]
+        return [promise for promise, holds in promises.items() if not holds]
 
     # Faults
 
@@ -249,10 +270,25 @@ class Chaos:
         checkpoints = Checkpoints(self.run.run_dir)
         newest = checkpoints.model(checkpoints.ids()[-1]).header.origin
         self.owed_at_resume[len(self._resumes())] = newest.updates
-        unsaved = before and before.updates > newest.updates
-        self.seconds_lost.append(before.seconds - newest.seconds if before and unsaved else 0)
+        # From its first unsaved update: a learner that waits for actors has nothing to save.
+        life = [each for each in self.seen if before and each.learner == before.learner]
+        unsaved = [each.seconds for each in life if each.updates > newest.updates]
+        self.seconds_lost.append(before.seconds - unsaved[0] if before and unsaved else 0)
 
     # Looking at the run
+
+    def _take_notes(self) -> None:
+        if status := self.run.status():
+            self.seen.append(status)
+        for segment in Journal(self.run.run_dir).segments():
+            with suppress(FileExistsError, FileNotFoundError):
+                (self.archive.folder / segment.name).hardlink_to(segment)
+
+    def _is_solved(self) -> bool:
+        """By the last three evaluations, for one may be luck."""
+        returns = {each.latest.id: each.latest.env_reward for each in self.seen if each.latest}
+        recent = list(returns.values())[-3:]
+        return sum(value is not None and value >= SOLVED for value in recent) == 3
 
     def _resumes(self) -> list[int]:
         found = re.findall(r"resumed at \S+ steps and (\S+) updates", self.run.log("learner"))

@@ -2,8 +2,9 @@
 
 python benchmarks/soak.py [--layout embedded|redis|cluster] [--minutes 30]
 
-Memory is the proportional set size of all the run's processes. The disk is the run directory and
-Ray's temporary one. Each line gives the means of one tenth of the time, sampled every 5 s.
+Memory is the sum of the unique set sizes (USS) of the run's processes. The disk is the run
+directory and Ray's temporary one. Each line gives the means of one tenth of the time, sampled every
+5 s.
 """
 
 import argparse
@@ -38,10 +39,10 @@ def sample(run: Supervisor) -> dict[str, float]:
     memory, ray_folders = 0, set()
     for process in run.family():
         with suppress(psutil.NoSuchProcess):
-            memory += process.memory_full_info().pss
+            memory += process.memory_full_info().uss
             ray_folders.update(re.findall(r"--temp_dir=(\S+)", " ".join(process.cmdline())))
     used = {
-        "memory": memory,
+        "unique": memory,
         "learner": run.processes["learner"].memory_info().rss,
         "replay": size(run.run_dir / "replay"),
         "checkpoints": size(run.run_dir / "checkpoints"),

@@ -32,6 +32,7 @@ class Supervisor:
         self.zoo_dir = self.run_dir if layout == "embedded" else folder / "evaluator"
         self.processes: dict[str, psutil.Popen] = {}
         self.may_end: set[str] = set()
+        self.watch: Callable[[], None] = lambda: None  # called all through every wait
         shutil.copy(ENV_MODULE, folder)
         self.commands = self._commands(layout, config)
         for name in self.commands:
@@ -57,6 +58,7 @@ class Supervisor:
         """The probe's first true result. Meanwhile, what has ended is started again."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (result := probe()):
+            self.watch()
             if time.monotonic() > deadline:
                 raise RuntimeError(f"waited in vain for {what}\n{self._tails()}")
             for name, process in self.processes.items():
