@@ -1,6 +1,6 @@
 """Updates a second on random batches, with no simulator: needs torch and NumPy alone.
 
-python benchmarks/update.py --algo sac --width 256 --actor-delay 1 --profile
+python benchmarks/update.py --plain --width 256 --actor-delay 1 --profile
 python benchmarks/update.py --device cuda --width 256 --actor-delay 1
 
 On CUDA it times the same update twice, eagerly and as CUDA graphs, and compares what they learned.
@@ -18,6 +18,7 @@ from footfall.core.recipe import AlgorithmConfig, CriticConfig, NetworkConfig
 from footfall.core.spaces import Spaces
 from footfall.learner.algorithms import ALGORITHMS, Algorithm, Batch, build
 from footfall.learner.algorithms.capture import Captured
+from footfall.learner.algorithms.cpu import tuned_for_updates
 
 Update = Callable[[Batch], None]
 
@@ -30,7 +31,8 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--batch-size", type=int, default=AlgorithmConfig.batch_size)
     parser.add_argument("--width", type=int, help="of the hidden layers, in actor and critics")
     parser.add_argument("--depth", type=int, default=2, help="hidden layers, with --width")
-    parser.add_argument("--layer-norm", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--critics", type=int, help="a run on a fast simulator has 1")
+    parser.add_argument("--plain", action="store_true", help="as published: no RMS norm or SOAP")
     parser.add_argument("--fast-matmul", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--actor-delay", type=int)
     parser.add_argument("--heads", type=int, default=1)
@@ -72,16 +74,15 @@ def measure(
     return {"updates_per_second": statistics.median(rates), "rounds": rates}
 
 
-def main() -> None:
-    args = arguments()
-    torch.set_num_threads(args.threads)
-    torch.set_flush_denormal(True)
+def main(args: argparse.Namespace) -> None:
     hidden = (args.width,) * args.depth if args.width else None
     config = AlgorithmConfig(
         name=args.algo,
         batch_size=args.batch_size,
-        actor=NetworkConfig(hidden=hidden, layer_norm=args.layer_norm),
-        critic=CriticConfig(hidden=hidden, layer_norm=args.layer_norm),
+        actor=NetworkConfig(hidden=hidden, rms_norm=not args.plain),
+        critic=CriticConfig(hidden=hidden, rms_norm=not args.plain),
+        critics=args.critics,
+        soap=not args.plain,
         heads=args.heads,
         actor_delay=args.actor_delay,
         fast_matmul=args.fast_matmul,
@@ -101,4 +102,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parsed = arguments()
+    with tuned_for_updates(parsed.threads):
+        main(parsed)

@@ -24,8 +24,8 @@ TOWERS = (TowerConfig(stop=-4, hidden=(800, 400)), TowerConfig(start=-4, hidden=
 ALGORITHM = AlgorithmConfig(
     name="ddpg",
     observation_clip=None,
-    actor=NetworkConfig((200,), TOWERS, "tanh", layer_norm=False),
-    critic=CriticConfig((400,), TOWERS, "selu", layer_norm=False, action_tower=(400,)),
+    actor=NetworkConfig((200,), TOWERS, "tanh", rms_norm=False),
+    critic=CriticConfig((400,), TOWERS, "selu", rms_norm=False, action_tower=(400,)),
 )
 # 2. Say which of footfall's layers each outside layer is.
 LAYERS = {

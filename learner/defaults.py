@@ -27,7 +27,7 @@ class Level:
 
 # The dearer a step, the more updates it is worth, and the less a shared policy call saves.
 LEVELS = (
-    Level("fast", 0.002, 0.125, 5000, 16, 5, 60),
+    Level("fast", 0.002, 0.125, 5000, 8, 3, 60),
     Level("medium", 0.02, 0.5, 2000, 4, 20, 240),
     Level("slow", float("inf"), 2, 500, 1, 60, 900),
 )
@@ -63,7 +63,12 @@ def fit(config: Config, task: Task) -> Config:
             fitted.learner.warmup_steps,
             fitted.actors.envs,
         )
-    return replace(fitted, algorithm=config.algorithm.fitted(task.spaces))
+    recipe = config.algorithm
+    if recipe.name == "sac" and level is LEVELS[0]:
+        # A twin guards against errors that many updates on few steps would compound. Where steps
+        # are cheap, its time is better spent on more of them.
+        recipe = replace(recipe, critics=recipe.critics or 1)
+    return replace(fitted, algorithm=recipe.fitted(task.spaces))
 
 
 def actor_count(config: Config, task: Task) -> int:

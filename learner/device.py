@@ -1,11 +1,7 @@
-"""Chooses the learner's device, and sets torch up for it."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""Chooses the learner's device."""
 
 import torch
 
-from footfall.core import machine
 from footfall.core.config import LearnerConfig
 from footfall.core.errors import InputError
 from footfall.core.spaces import Spaces
@@ -25,16 +21,3 @@ def choose_device(config: LearnerConfig, spaces: Spaces) -> torch.device:
         raise InputError(f"learner.device is {name}, but torch finds {found} CUDA devices")
     check_replay_fits(config.replay_capacity, spaces, torch.cuda.mem_get_info(device)[0], name)
     return device
-
-
-@contextmanager
-def tuned_for_updates(threads: int) -> Iterator[None]:
-    """Undone afterwards, for the learner may run in a user's own program."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(min(threads, machine.cores()))
-    torch.set_flush_denormal(True)  # Adam's moments decay into them, and a CPU then crawls
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(before)

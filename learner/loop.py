@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from math import ceil
 
+from footfall.core import machine
 from footfall.core.config import Goal
 from footfall.core.errors import RunError
 from footfall.core.hub import NOTICE_SECONDS, Hub
@@ -15,8 +16,8 @@ from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, 
 from footfall.core.scores import ZooEntry
 from footfall.core.timer import Timer
 from footfall.core.wire import fingerprint, scoring_fingerprint
+from footfall.learner.algorithms.cpu import tuned_for_updates
 from footfall.learner.courier import Courier
-from footfall.learner.device import tuned_for_updates
 from footfall.learner.limiter import SLACK_UPDATES
 from footfall.learner.requests import Requests
 from footfall.learner.training import Training
@@ -64,7 +65,7 @@ class Learner:
         if self.training.config.curriculum:
             self._announce_stage()
         try:
-            with tuned_for_updates(self.training.config.learner.threads):
+            with tuned_for_updates(min(self.training.config.learner.threads, machine.cores())):
                 reason = self._learn()
             self.training.save()  # at once, for a signal may be ending Ray and this process too
             self._drain()

@@ -66,10 +66,17 @@ class Replay:
         if self._added // self.capacity > lap:  # forget the actors that are long gone
             self._tails = {k: v for k, v in self._tails.items() if v.positions[-1] >= oldest}
 
-    def sample(self, batches: int, size: int, generator: torch.Generator) -> Batch:
-        """Uniform draws, with raw observations. Each field is [batches, size, ...]."""
-        device = self._rows.device
-        index = torch.randint(len(self), (batches * size,), generator=generator, device=device)
+    def sample(
+        self, batches: int, size: int, generator: torch.Generator, recency: float = 1
+    ) -> Batch:
+        """Draws with raw observations. Each field is [batches, size, ...].
+
+        A draw's age is u^recency of the replay, for a uniform u.
+        """
+        u = torch.rand(
+            batches * size, generator=generator, dtype=torch.float64, device=self._rows.device
+        )
+        index = (self._added - 1 - (u**recency * len(self)).long()) % self.capacity
         rows = self._rows.index_select(0, index).view(batches, size, -1)
         observation, action, reward, next_observation, discount = torch.split(
             rows, self._columns, 2

@@ -111,7 +111,7 @@ class Training:
         together = min(cached, MOST_BATCHES) if self.device.type == "cpu" else MOST_BATCHES
         warmup = self.config.start.warmup_updates if self.warm_started else 0
         while count := min(self.updates_owed, together, last - self.updates):
-            raw = self.replay.sample(count, size, self._generator)
+            raw = self.replay.sample(count, size, self._generator, self.config.algorithm.recency)
             drawn = replace(
                 raw,
                 observation=normalise(raw.observation),
@@ -136,11 +136,13 @@ class Training:
         return losses
 
     def model(self, checkpoint: str = "") -> Model:
+        """For a checkpoint, or else for the actors."""
         stage, start = self.curriculum.stage, self.config.start
         sources = {"model": start.model, "replay": start.replay, "teacher": start.teacher}
         note = "; ".join(f"{kind} {Path(path).name}" for kind, path in sources.items() if path)
         origin = Origin(self.run, checkpoint, stage, self.steps, self.updates, self.seconds, note)
-        model = Model.of(self.algorithm.policy, self.config.stage_envs[stage], origin)
+        policy = self.algorithm.averaged_policy() if checkpoint else self.algorithm.policy
+        model = Model.of(policy, self.config.stage_envs[stage], origin)
         self._require(all(np.isfinite(array).all() for array in model.weights.values()))
         return model
 

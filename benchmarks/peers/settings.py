@@ -98,11 +98,11 @@ def as_sbx_options(config: Config, spaces: Spaces) -> dict[str, Any]:
             "norm_reward": recipe.reward_scale is None,
             "gamma": recipe.discount,
         },
-        "actor_layer_norm": recipe.actor.layer_norm,
+        "actor_layer_norm": recipe.actor.rms_norm,
         "activation": recipe.critic.activation,
         "policy": {
             "net_arch": {"pi": list(recipe.actor.hidden), "qf": list(recipe.critic.hidden)},
-            "layer_norm": recipe.critic.layer_norm,
+            "layer_norm": recipe.critic.rms_norm,
             "n_critics": recipe.critics,
         },
         "model": {

@@ -2,7 +2,7 @@
 
     python benchmarks/peers/update.py sbx
 
-These are the maths of `benchmarks/update.py --width 256 --no-layer-norm --actor-delay 1`. The
+These are the maths of `benchmarks/update.py --plain --width 256 --actor-delay 1`. The
 peers cannot update without sampling their replay, so that is timed too. An update a call is the
 published setting; SBX is faster with many.
 """

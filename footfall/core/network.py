@@ -17,6 +17,7 @@ ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "tanh": torch.tanh_,
 }
 LOG_STD_RANGE = (-20.0, 2.0)
+FIRST_LOG_STD = -1.0  # wilder actions can cost more than staying alive earns, which teaches falling
 
 
 class Linear(nn.Module):
@@ -35,6 +36,13 @@ class Linear(nn.Module):
         return torch.baddbmm(self.bias, x, self.weight)
 
 
+def rms_norm(x: Tensor) -> Tensor:
+    """x ÷ its root mean square. On a CPU this kernel is 3 times as fast as `torch.rms_norm`."""
+    rows = x.view(-1, x.shape[-1])
+    lengths = rows.new_full((len(rows), 1), rows.shape[1] ** 0.5)
+    return torch._weight_norm(rows, lengths).view(x.shape)
+
+
 class Layers(nn.Sequential):
     """Hidden layers; with no widths, the identity."""
 
@@ -44,14 +52,14 @@ class Layers(nn.Sequential):
         sizes = (inputs, *widths)
         super().__init__(*(Linear(members, *pair) for pair in pairwise(sizes)))
         self.outputs = sizes[-1]
-        self.layer_norm = config.layer_norm
+        self.rms_norm = config.rms_norm
         self.activation = ACTIVATIONS[config.activation]
 
     def forward(self, x: Tensor) -> Tensor:
         for layer in self:
             x = layer(x)
-            if self.layer_norm:
-                x = torch.layer_norm(x, x.shape[-1:])
+            if self.rms_norm:
+                x = rms_norm(x)
             x = self.activation(x)
         return x
 
@@ -87,6 +95,7 @@ class Actor(nn.Module):
         outputs = spaces.action_size * (2 if self.stochastic else 1)
         # Small first actions start where tanh passes gradients.
         self.out = Linear(config.heads, self.hidden.outputs, outputs, gain=0.1)
+        self.out.bias.detach()[..., spaces.action_size :] += FIRST_LOG_STD
 
     def forward(self, observation: Tensor) -> Tensor:
         """[batch, observation] → actions in [-1, 1], [heads, batch, action]"""
@@ -110,6 +119,7 @@ class Critic(nn.Module):
         super().__init__()
         network = config.critic
         self.heads, self.twins = config.heads, known(config.critics)
+        self.action_gain = network.action_gain
         self.plain = not (network.towers or network.action_tower) and self.heads == 1
         self.towers = Towers(self.twins, spaces.observation_size, network)
         self.action_tower = Layers(self.twins, spaces.action_size, network.action_tower, network)
@@ -119,6 +129,7 @@ class Critic(nn.Module):
 
     def forward(self, observation: Tensor, action: Tensor) -> Tensor:
         """[batch, observation], [heads or 1, batch, action] → Q, [heads, twins, batch]"""
+        action = action * self.action_gain
         if self.plain:
             x = torch.cat([observation.unsqueeze(0), action], -1)
         else:

@@ -10,28 +10,44 @@ from footfall.core.network import Actor, Critic
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.spaces import Floats, Spaces
 
+REACH = 10.0  # spreads from the mean, within which a value counts in full
+
 
 class Statistics(nn.Module):
-    """The running mean and variance of each feature, and the map that standardises by them."""
+    """The running mean and spread of each feature, and the map that standardises by them."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
         self.count = nn.Buffer(torch.zeros((), dtype=torch.float64))
         self.mean = nn.Buffer(torch.zeros(size, dtype=torch.float64))
         self.variance = nn.Buffer(torch.ones(size, dtype=torch.float64))
+        self.fourth_moment = nn.Buffer(torch.zeros(size, dtype=torch.float64))
         # The same in the networks' precision, ready to apply.
         self.shift = nn.Buffer(torch.zeros(size))
         self.scale = nn.Buffer(torch.ones(size))
 
+    @property
+    def spread(self) -> Tensor:
+        """σ, widened by √(kurtosis ÷ 3) for a feature with heavier tails than a Gaussian's.
+
+        By σ alone, a rare event such as a contact would outshout every other feature.
+        """
+        variance = self.variance.maximum(self.fourth_moment / (3 * self.variance + 1e-300))
+        std = variance.sqrt()
+        # A feature that varies no more than float32 rounds it is constant. It keeps its own units,
+        # so that it is not amplified when it does move.
+        return torch.where(std <= 1e-6 * self.mean.abs() + 1e-8, 1.0, std)
+
     def add(self, values: Tensor) -> None:
         """Merge [n, size] values into the statistics."""
-        values = values.to(self.mean)
+        values = self._within_reach(values.to(self.mean))
         self.count.add_(len(values))
         share = len(values) / self.count
         mean = values.mean(0)
         variance = (values - mean).square_().mean(0)
         self.variance.lerp_(variance + (1 - share) * (mean - self.mean).square(), share)
         self.mean.lerp_(mean, share)
+        self.fourth_moment.lerp_((values - self.mean).square_().square_().mean(0), share)
         self._refresh()
 
     def fix(self, mean: Tensor, variance: Tensor) -> None:
@@ -39,15 +55,21 @@ class Statistics(nn.Module):
         self.count.fill_(1e30)  # so many that later values weigh nothing
         self.mean.copy_(mean)
         self.variance.copy_(variance)
+        self.fourth_moment.zero_()
+        self.variance.copy_(self.spread.square())  # a constant feature keeps its units too
         self._refresh()
 
+    def _within_reach(self, values: Tensor) -> Tensor:
+        """One absurd value must not flatten its feature for good. Real ones widen the reach."""
+        centre, spread = self.mean, self.spread
+        if not self.count:
+            low, centre, high = values.quantile(values.new_tensor([0.05, 0.5, 0.95]), dim=0)
+            spread = torch.where(high > low, high - low, spread)
+        return values.clamp(centre - REACH * spread, centre + REACH * spread)
+
     def _refresh(self) -> None:
-        # A feature that varies no more than float32 rounds it is constant. It keeps its own units,
-        # so that it is not amplified when it does move.
-        std = self.variance.sqrt()
-        constant = std <= 1e-6 * self.mean.abs() + 1e-8
         self.shift.copy_(self.mean)
-        self.scale.copy_(torch.where(constant, 1.0, 1 / std))
+        self.scale.copy_(1 / self.spread)
 
 
 class Policy(nn.Module):

@@ -16,6 +16,7 @@ STRUCTURE = (
     "critic",
     "critics",
     "heads",
+    "soap",
     "normalise_observations",
     "observation_clip",
 )
@@ -36,19 +37,23 @@ class TowerConfig(Section):
 @dataclass(frozen=True)
 class NetworkConfig(Section):
     hidden: tuple[int, ...] | None = setting(
-        None, "Widths of each head's layers, after any towers; null follows from the spaces."
+        None,
+        "Widths of each head's layers, after any towers; null is 2 × 64 (critics: 128).",
     )
     towers: tuple[TowerConfig, ...] = setting(
         (), "Layers over slices of the observation (`start`, `stop`, `hidden`), shared by heads."
     )
     activation: Activation = setting("relu", "The function after each hidden layer.")
-    layer_norm: bool = setting(True, "Normalise each hidden layer before its activation.")
+    rms_norm: bool = setting(True, "Divide each hidden layer by its RMS, before its activation.")
 
 
 @dataclass(frozen=True)
 class CriticConfig(NetworkConfig):
     action_tower: tuple[int, ...] = setting(
         (), "Widths of the layers that read the action before it joins the observation."
+    )
+    action_gain: float = setting(
+        4.0, "Multiplies actions, which a long observation would otherwise drown.", gt=0
     )
 
 
@@ -74,8 +79,11 @@ class ExplorationConfig(Section):
 class AlgorithmConfig(Section):
     name: Literal["sac", "td3", "ddpg"] = setting("sac", "The learning algorithm.")
     discount: float = setting(0.99, "γ, for each step.", ge=0, lt=1)
-    n_step: int = setting(2, "Rewards summed before the critic's estimate is used.", ge=1, le=100)
+    n_step: int = setting(3, "Rewards summed before the critic's estimate is used.", ge=1, le=100)
     batch_size: int = setting(256, "Transitions in an update.", ge=1, le=65536)
+    recency: float = setting(
+        2.0, "The newest share x of the replay gets x^(1/this) of the draws; 1 is uniform.", ge=1
+    )
     reward_scale: float | None = setting(
         None, "Multiplies rewards; null follows their running size, so units do not matter.", gt=0
     )
@@ -87,25 +95,32 @@ class AlgorithmConfig(Section):
     actor: NetworkConfig = setting(NetworkConfig(), "The network that chooses actions.")
     critic: CriticConfig = setting(CriticConfig(), "The networks that score actions.")
     critics: int | None = setting(
-        None, "Critics for each head, whose lowest score counts; null is 2, or 1 for DDPG.", ge=1
+        None,
+        "Critics for each head, whose lowest score counts; null is 2, "
+        "or 1 for DDPG and for SAC on a fast simulator.",
+        ge=1,
     )
     heads: int = setting(1, "Actor-critic pairs on shared towers, which vote on actions.", ge=1)
 
-    actor_rate: float = setting(1e-3, "The actor's learning rate.", gt=0)
-    critic_rate: float = setting(1e-3, "The critics' learning rate.", gt=0)
+    actor_rate: float = setting(7e-4, "The actor's learning rate.", gt=0)
+    critic_rate: float = setting(1.5e-3, "The critics' learning rate.", gt=0)
     actor_rate_spread: float = setting(0.0, "Head i learns at actor_rate × (1 + i × this).")
     critic_rate_spread: float = setting(0.0, "Head i learns at critic_rate × (1 + i × this).")
     imitation_rate: float = setting(1e-3, "The actor's learning rate under a teacher.", gt=0)
-    tau: float = setting(0.03, "τ, the share by which target networks move.", gt=0, le=1)
+    soap: bool = setting(True, "Run the critics' Adam in the eigenbasis of each layer's gradients.")
+    average_over: int = setting(
+        50, "A saved actor is a running mean over about this many of its steps.", ge=1
+    )
+    tau: float = setting(0.05, "τ, the share by which target networks move.", gt=0, le=1)
     actor_delay: int | None = setting(
         None, "Updates for each step of the actor; null is 2, or 1 for DDPG.", ge=1
     )
     fast_matmul: bool = setting(
-        True, "Let a CPU's matrix products use oneDNN, and bfloat16 where that is faster."
+        True, "Let matrix products use TF32 on CUDA, and bfloat16 on CPUs that are faster with it."
     )
 
-    temperature: float = setting(0.05, "SAC: α, the weight of entropy, at the start.", gt=0)
-    temperature_rate: float = setting(1e-3, "SAC: α's learning rate; 0 holds it fixed.", ge=0)
+    temperature: float = setting(0.02, "SAC: α, the weight of entropy, at the start.", gt=0)
+    temperature_rate: float = setting(3e-3, "SAC: α's learning rate; 0 holds it fixed.", ge=0)
     target_entropy: float = setting(
         -0.5, "SAC: the entropy that α aims for, in nats for each action dimension.", lt=0.69
     )
@@ -139,11 +154,10 @@ class AlgorithmConfig(Section):
                         f"observation's {spaces.observation_size} values"
                     )
         ddpg = self.name == "ddpg"
-        actor_width = 64 if spaces.observation_size <= 64 else 128
         fitted: AlgorithmConfig = _filled(
             replace(
                 self,
-                actor=_filled(self.actor, hidden=(actor_width, actor_width)),
+                actor=_filled(self.actor, hidden=(64, 64)),
                 critic=_filled(self.critic, hidden=(128, 128)),
                 exploration=_filled(self.exploration, noise=0.0 if self.name == "sac" else 0.2),
             ),

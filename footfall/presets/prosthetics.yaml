@@ -8,6 +8,9 @@ algorithm:
   reward_scale: 0.04  # 1 − γ
   n_step: 1
   batch_size: 128
+  recency: 1
+  soap: false
+  average_over: 1
   tau: 0.001
   actor_rate: 3e-5
   critic_rate: 3e-5
@@ -21,13 +24,14 @@ algorithm:
       - {start: -4, hidden: [200, 400]}
     hidden: [200]
     activation: tanh
-    layer_norm: false
+    rms_norm: false
   critic:
     towers: *towers
     action_tower: [400]
+    action_gain: 1
     hidden: [400]
     activation: selu
-    layer_norm: false
+    rms_norm: false
   exploration:
     noise: 0.5
     every: 5

@@ -48,11 +48,12 @@ class Algorithm(ABC):
             noise_seed = int(torch.randint(2**62, ()))
         self.actor = self.policy.actor
         self.target_critic = Target(self.critic)
+        self.average_actor = Target(self.actor)
         self.actor_optimiser = HeadAdam(
             self.actor, config.actor_rate, config.heads, config.actor_rate_spread
         )
         self.critic_optimiser = HeadAdam(
-            self.critic, config.critic_rate, config.heads, config.critic_rate_spread
+            self.critic, config.critic_rate, config.heads, config.critic_rate_spread, config.soap
         )
         # Its own moments: a teacher's gradients and a critic's differ greatly in size.
         self._imitation_optimiser = Adam(self.actor.parameters(), config.imitation_rate)
@@ -70,6 +71,7 @@ class Algorithm(ABC):
     def take_turn(self) -> Hashable:
         """The host's part of an update. Turns that return the same run the same operators."""
         self._updates += 1
+        self.critic_optimiser.adapt(self._updates)
         return self._actor_is_due
 
     def learn(self, batch: Batch, train_actor: bool) -> None:
@@ -81,13 +83,17 @@ class Algorithm(ABC):
         """One supervised step of every head towards a teacher's actions, [batch, action]."""
         with _matmul(self.config.fast_matmul, self.device):
             self._step_actor(self._imitation_loss(batch, actions), self._imitation_optimiser)
-        self._align_target_actor()
+        self._align_actors()
 
     def start_from(self, policy: Policy) -> None:
         """Take over a model's behaviour. Its observation statistics stay fixed from here on."""
         copy_policy(policy, self.policy)
         self.target_critic.follow(1.0)
-        self._align_target_actor()
+        self._align_actors()
+
+    def averaged_policy(self) -> Policy:
+        """The policy to score and keep: its actor is free of the noise of the latest steps."""
+        return deepcopy(self.policy, {id(self.actor): self.average_actor.network})
 
     def losses(self) -> dict[str, float]:
         """The latest losses, and the batch's mean Q in the env's units. Waits for the device."""
@@ -134,20 +140,23 @@ class Algorithm(ABC):
 
     def _step_actor(self, loss: Tensor, optimiser: Adam) -> None:
         optimiser.minimise(loss)
+        self.average_actor.follow(1 / self.config.average_over)
         self._actor_loss.copy_(loss.detach())
 
     def _imitation_loss(self, batch: Batch, actions: Tensor) -> Tensor:
         proposals: Tensor = self.actor(batch.observation)
         return (proposals - actions).square().mean()
 
-    def _align_target_actor(self) -> None:  # noqa: B027
+    def _align_actors(self) -> None:
         """Called when the actor has moved other than by `update`."""
+        self.average_actor.follow(1.0)
 
     def _parts(self) -> dict[str, nn.Module | Adam]:
         return {
             "policy": self.policy,
             **({"critic": self.critic} if self.policy.critic is None else {}),
             "target_critic": self.target_critic.network,
+            "average_actor": self.average_actor.network,
             "reward_scale": self.scale_reward,
             "actor_optimiser": self.actor_optimiser,
             "critic_optimiser": self.critic_optimiser,

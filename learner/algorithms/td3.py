@@ -40,7 +40,8 @@ class TD3(Algorithm):
             self.target_critic.follow(config.tau)
             self.target_actor.follow(config.tau)
 
-    def _align_target_actor(self) -> None:
+    def _align_actors(self) -> None:
+        super()._align_actors()
         self.target_actor.follow(1.0)
 
     def _parts(self) -> dict[str, nn.Module | Adam]:

@@ -15,7 +15,7 @@ WARM_LOG_STD = -2.0  # SAC's log σ around actions that came without one
 def copy_policy(source: Policy, policy: Policy) -> None:
     """Make `policy` act as `source` does, and fix its statistics. One head seeds all."""
     _check_fit(source, policy)
-    policy.statistics.fix(source.statistics.mean, source.statistics.variance)
+    policy.statistics.fix(source.statistics.mean, source.statistics.spread.square())
 
     given, actor = source.actor, policy.actor
     for name, parameter in actor.named_parameters():

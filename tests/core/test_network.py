@@ -21,8 +21,8 @@ TOWERS = (TowerConfig(stop=-4, hidden=(8, 6)), TowerConfig(start=-4, hidden=(5, 
 ENSEMBLE = AlgorithmConfig(
     name="td3",
     heads=3,
-    actor=NetworkConfig((4,), TOWERS, "tanh", layer_norm=False),
-    critic=CriticConfig((4,), TOWERS, "selu", layer_norm=False, action_tower=(5,)),
+    actor=NetworkConfig((4,), TOWERS, "tanh", rms_norm=False),
+    critic=CriticConfig((4,), TOWERS, "selu", rms_norm=False, action_tower=(5,), action_gain=3),
 ).fitted(SPACES)
 
 
@@ -57,7 +57,7 @@ def test_heads_share_a_critics_towers_and_twins_do_not(proposals):
         parts = [
             through(critic.towers[0], twin, x[:, :5], selu),
             through(critic.towers[1], twin, x[:, 5:], selu),
-            through(critic.action_tower, twin, actions[head % proposals], selu),
+            through(critic.action_tower, twin, 3 * actions[head % proposals], selu),
         ]
         hidden = through(critic.hidden, 2 * head + twin, np.hstack(parts), selu)
         expected = through([critic.out], 2 * head + twin, hidden, np.ravel)
@@ -76,8 +76,8 @@ def test_hidden_layers_are_normalised_before_their_activation():
     config = AlgorithmConfig(name="td3", actor=NetworkConfig(hidden=(2,))).fitted(SPACES)
     hidden = Actor(SPACES, config).hidden.requires_grad_(False)
     hidden[0].weight.zero_()
-    hidden[0].bias.copy_(torch.tensor([30.0, 70.0]))
-    assert hidden(torch.zeros(1, 1, 9)).flatten().tolist() == pytest.approx([0, 1])
+    hidden[0].bias.copy_(torch.tensor([-10.0, 70.0]))  # an RMS of 50
+    assert hidden(torch.zeros(1, 1, 9)).flatten().tolist() == pytest.approx([0, 1.4])
 
 
 def test_fitting_fills_only_what_is_open_and_is_idempotent():

@@ -15,9 +15,9 @@ def make(observations=2, actions=1, **settings):
 
 def test_observations_are_standardised_by_all_that_was_observed():
     policy = make()
-    policy.observe(torch.tensor([[1.0, 10.0]]))
+    policy.observe(torch.tensor([[1.0, 10.0], [1.0, 30.0]]))
     policy.observe(torch.empty(0, 2))
-    policy.observe(torch.tensor([[1.0, 30.0], [5.0, 10.0], [5.0, 30.0]]))
+    policy.observe(torch.tensor([[5.0, 10.0], [5.0, 30.0]]))
     # Means 3 and 20, standard deviations 2 and 10.
     assert policy.normalise(torch.tensor([7.0, 15.0])).tolist() == pytest.approx([2, -0.5])
 
@@ -39,11 +39,31 @@ def test_a_constant_feature_is_not_amplified_when_it_moves():
     assert policy.normalise(torch.tensor([0.5, 0.85])).tolist() == pytest.approx([0.5, -0.25])
 
 
-def test_a_rare_value_is_clipped():
+def test_a_far_value_is_clipped():
     policy = make(observation_clip=4.0)
-    policy.observe(torch.zeros(10_000, 2))
-    policy.observe(torch.tensor([[1.0, -1.0]]))  # 100 standard deviations out
-    assert policy.normalise(torch.tensor([1.0, -1.0])).tolist() == [4, -4]
+    policy.observe(torch.tensor([[1.0, 1.0], [-1.0, -1.0]]))
+    assert policy.normalise(torch.tensor([9.0, -9.0])).tolist() == [4, -4]
+
+
+@pytest.mark.parametrize("size", [1e-3, 1.0, 1e4])
+def test_a_rare_event_is_of_ordinary_size_in_any_units(size):
+    policy = make(1, observation_clip=None)
+    chunk = torch.zeros(1000, 1)
+    chunk[0] = size  # 32 standard deviations out
+    for _ in range(200):
+        policy.observe(chunk)
+    # As events grow rare, the spread √(E x⁴ ÷ 3 E x²) tends to their size ÷ √3.
+    assert policy.normalise(chunk[0]).item() == pytest.approx(3**0.5, rel=0.02)
+
+
+@pytest.mark.parametrize("step", [0, 500, 7999])
+def test_one_absurd_value_does_not_flatten_its_feature(step):
+    policy = make(1)
+    values = torch.tensor(np.random.default_rng(step).normal(3, 2, (8000, 1)), dtype=torch.float32)
+    values[step] = 1e9
+    for chunk in values.split(100):
+        policy.observe(chunk)
+    assert 0.1 < policy.normalise(torch.tensor([5.0])).item() < 1.1  # one σ out
 
 
 def test_fixed_statistics_ignore_later_observations():

@@ -83,3 +83,12 @@ def test_the_limiter_keeps_the_ratio_and_never_blocks_both_sides(ratio, warmup, 
         earned = ratio * max(0, steps - warmup)
         assert updates <= earned + 1e-6
         assert earned - updates <= max(512, 32 * simulators * ratio) + ratio + 1e-3
+
+
+@pytest.mark.parametrize(("recency", "share"), [(1, 0.25), (2, 0.5), (4, 0.5**0.5)])
+def test_the_newest_quarter_of_a_ring_gets_its_share_of_the_draws(recency, share):
+    replay = Replay(400, Spaces.flat(1, 1), 1, 0.9, torch.device("cpu"))
+    replay.add("life", 0, transitions([0] * 950, [0] * 950, [False] * 950))
+    ids = replay.sample(1, 40_000, torch.Generator().manual_seed(0), recency).observation
+    assert (ids.min(), ids.max()) == (550, 949)
+    assert (ids >= 850).float().mean().item() == pytest.approx(share, abs=0.01)

@@ -15,6 +15,7 @@ algorithm:
   discount: 0.99
   n_step: 2
   batch_size: 8
+  recency: 2.0
   reward_scale: null
   normalise_observations: true
   observation_clip: 5.0
@@ -23,14 +24,15 @@ algorithm:
     - 4
     towers: []
     activation: relu
-    layer_norm: true
+    rms_norm: true
   critic:
     hidden:
     - 4
     towers: []
     activation: relu
-    layer_norm: true
+    rms_norm: true
     action_tower: []
+    action_gain: 4.0
   critics: 2
   heads: 1
   actor_rate: 0.001
@@ -38,6 +40,8 @@ algorithm:
   actor_rate_spread: 0.0
   critic_rate_spread: 0.0
   imitation_rate: 0.001
+  soap: true
+  average_over: 50
   tau: 0.03
   actor_delay: 2
   fast_matmul: true
@@ -55,6 +59,7 @@ algorithm:
     - 1.0
 learner:
   device: auto
+  cuda_graph: false
   threads: 1
   replay_capacity: 1000
   updates_per_step: 0.5
@@ -64,6 +69,7 @@ learner:
 actors:
   count: 1
   envs: 2
+  threads: 1
 workers:
   memory_limit_mb: null
   hang_seconds: null
@@ -76,7 +82,7 @@ evaluation:
     time_limit: null
   cpu_share: 0.15
   workers: null
-  final_seconds: 60
+  final_seconds: 60.0
 zoo:
   max_fall_rate: 0.3
   rank_without_falls: false

@@ -15,8 +15,9 @@ from footfall.learner.algorithms.adam import Adam
 
 RATE, TAU = 3e-3, 0.2
 PLAIN = {
-    "actor": NetworkConfig((16, 16), layer_norm=False),
-    "critic": CriticConfig((24, 24), layer_norm=False),
+    "actor": NetworkConfig((16, 16), rms_norm=False),
+    "critic": CriticConfig((24, 24), rms_norm=False, action_gain=1),
+    "soap": False,
     "actor_rate": RATE,
     "critic_rate": RATE,
     "tau": TAU,

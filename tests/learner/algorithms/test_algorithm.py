@@ -12,8 +12,8 @@ from footfall.core.recipe import CriticConfig, NetworkConfig, TowerConfig
 TOWERS = (TowerConfig(stop=-2, hidden=(8,)), TowerConfig(start=-2, hidden=(4,)))
 ENSEMBLE = {
     "heads": 3,
-    "actor": NetworkConfig((8,), TOWERS, "tanh", layer_norm=False),
-    "critic": CriticConfig((8,), TOWERS, "selu", layer_norm=False, action_tower=(4,)),
+    "actor": NetworkConfig((8,), TOWERS, "tanh", rms_norm=False),
+    "critic": CriticConfig((8,), TOWERS, "selu", rms_norm=False, action_tower=(4,)),
     "actor_rate_spread": -0.25,
     "critic_rate_spread": 0.5,
 }
@@ -227,3 +227,17 @@ assert "torch._dynamo" not in sys.modules, "importing the compiler delays the fi
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_the_saved_actor_is_a_running_mean_and_the_live_one_is_not(make_algorithm, make_batch):
+    algorithm = make_algorithm(actor_delay=1, average_over=4)
+    biases = [algorithm.actor.out.bias.detach().clone()]
+    for seed in range(2):
+        algorithm.policy.observe(make_batch(seed).observation)
+        algorithm.update(make_batch(seed))
+        biases.append(algorithm.actor.out.bias.detach().clone())
+    averaged = algorithm.averaged_policy()
+    expected = (9 * biases[0] + 3 * biases[1] + 4 * biases[2]) / 16
+    torch.testing.assert_close(averaged.actor.out.bias, expected, rtol=0, atol=1e-6)
+    assert_identical(averaged.statistics.state_dict(), algorithm.policy.statistics.state_dict())
+    assert torch.equal(algorithm.policy.actor.out.bias, biases[2])
