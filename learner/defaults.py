@@ -27,7 +27,7 @@ class Level:
 
 # The dearer a step, the more updates it is worth, and the less a shared policy call saves.
 LEVELS = (
-    Level("fast", 0.002, 0.125, 5000, 8, 3, 60),
+    Level("fast", 0.002, 0.125, 10_000, 8, 3, 60),
     Level("medium", 0.02, 0.5, 2000, 4, 20, 240),
     Level("slow", float("inf"), 2, 500, 1, 60, 900),
 )

@@ -82,7 +82,7 @@ class AlgorithmConfig(Section):
     n_step: int = setting(3, "Rewards summed before the critic's estimate is used.", ge=1, le=100)
     batch_size: int = setting(256, "Transitions in an update.", ge=1, le=65536)
     recency: float = setting(
-        2.0, "The newest share x of the replay gets x^(1/this) of the draws; 1 is uniform.", ge=1
+        2.5, "The newest share x of the replay gets x^(1/this) of the draws; 1 is uniform.", ge=1
     )
     reward_scale: float | None = setting(
         None, "Multiplies rewards; null follows their running size, so units do not matter.", gt=0
@@ -119,7 +119,7 @@ class AlgorithmConfig(Section):
         True, "Let matrix products use TF32 on CUDA, and bfloat16 on CPUs that are faster with it."
     )
 
-    temperature: float = setting(0.02, "SAC: α, the weight of entropy, at the start.", gt=0)
+    temperature: float = setting(0.05, "SAC: α, the weight of entropy, at the start.", gt=0)
     temperature_rate: float = setting(3e-3, "SAC: α's learning rate; 0 holds it fixed.", ge=0)
     target_entropy: float = setting(
         -0.5, "SAC: the entropy that α aims for, in nats for each action dimension.", lt=0.69
