@@ -84,7 +84,8 @@ def step_seconds(env: str) -> float:
 
 def as_sbx_options(config: Config, spaces: Spaces) -> dict[str, Any]:
     """A fitted config in SBX's terms. There α learns at the actor's rate, and the running scale of
-    rewards is `VecNormalize`'s, which follows the spread of returns.
+    rewards is `VecNormalize`'s, which follows the spread of returns. LayerNorm stands for RMS norm.
+    SBX has no option for `soap`, `recency`, `action_gain` or `average_over`.
     """
     recipe, learner, envs = config.algorithm, config.learner, config.actors.envs
     updates_a_round = envs * learner.updates_per_step
