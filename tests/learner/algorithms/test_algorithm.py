@@ -107,9 +107,10 @@ def test_an_update_reads_nothing_on_the_host_and_repeats_its_shapes(
     for batches in ([make_batch(0), make_batch(1)], [make_batch(2), make_batch(3)]):
         mode = Operators()
         mode.seen = []
-        with mode:
-            for batch in batches:
-                algorithm.update(batch)
+        for batch in batches:
+            algorithm.take_turn()  # the host's part
+            with mode:
+                algorithm.learn(batch, train_actor=True)
         traces.append(mode.seen)
     operators = {operator.split(".")[1] for operator, _ in traces[0]}
     assert traces[0] == traces[1]
