@@ -51,7 +51,7 @@ def test_a_live_run_is_watched_scaled_stopped_and_resumed(user):
 
     second = user.json("train", "--run-dir", "run", "--steps", first["steps"] + 800)
     assert second["steps"] >= first["steps"] + 800
-    assert second["updates"] == pytest.approx((second["steps"] - 5000) / 8, abs=10)
+    assert second["updates"] == pytest.approx((second["steps"] - 10_000) / 8, abs=10)
     assert second["seconds"] > first["seconds"]
     assert user.json("status", "run")["replay_size"] == second["steps"]
     assert second["best"]["env_reward"] >= first["best"]["env_reward"]

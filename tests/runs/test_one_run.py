@@ -73,7 +73,7 @@ def test_status_and_the_progress_file_tell_how_it_ended(user, result):
         assert (figures["steps"], figures["updates"]) == (result["steps"], result["updates"])
         assert figures["replay_size"] == result["steps"]
     assert "torch" in json.loads((user.folder / "run/run.json").read_text())["versions"]
-    assert "envs: 16" in (user.folder / "run/config.yaml").read_text()
+    assert "envs: 8" in (user.folder / "run/config.yaml").read_text()
     (events,) = (user.folder / "run/tensorboard").iterdir()
     assert b"critic_loss" in events.read_bytes()
 
