@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from footfall.core import machine
 from footfall.core.config import Config
 from footfall.core.errors import InputError
+from footfall.core.recipe import known
 from footfall.core.reports import Task
 from footfall.core.spaces import Spaces
 
@@ -64,7 +65,8 @@ def fit(config: Config, task: Task) -> Config:
             fitted.actors.envs,
         )
     recipe = config.algorithm
-    if recipe.name == "sac" and level is LEVELS[0]:
+    few_updates = known(fitted.learner.updates_per_step) <= LEVELS[0].updates_per_step
+    if recipe.name == "sac" and few_updates:
         # A twin guards against errors that many updates on few steps would compound. Where steps
         # are cheap, its time is better spent on more of them.
         recipe = replace(recipe, critics=recipe.critics or 1)

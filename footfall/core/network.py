@@ -33,14 +33,13 @@ class Linear(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if x.shape[0] != self.members:
             x = x.expand(self.members, -1, -1)
-        return torch.baddbmm(self.bias, x, self.weight)
+        return torch.bmm(x, self.weight).add_(self.bias)  # quicker than baddbmm on a CPU
 
 
-def rms_norm(x: Tensor) -> Tensor:
-    """x ÷ its root mean square. On a CPU this kernel is 3 times as fast as `torch.rms_norm`."""
-    rows = x.view(-1, x.shape[-1])
+def rms_norm(rows: Tensor) -> Tensor:
+    """Each row ÷ its root mean square. On a CPU this is 3 times as fast as `torch.rms_norm`."""
     lengths = rows.new_full((len(rows), 1), rows.shape[1] ** 0.5)
-    return torch._weight_norm(rows, lengths).view(x.shape)
+    return torch._weight_norm(rows, lengths)
 
 
 class Layers(nn.Sequential):
@@ -59,8 +58,10 @@ class Layers(nn.Sequential):
         for layer in self:
             x = layer(x)
             if self.rms_norm:
-                x = rms_norm(x)
-            x = self.activation(x)
+                # Activated before the view: changing a view in place costs autograd four copies.
+                x = self.activation(rms_norm(x.flatten(0, 1))).view(x.shape)
+            else:
+                x = self.activation(x)
         return x
 
 

@@ -21,6 +21,8 @@ from footfall.learner.algorithms.warm_start import copy_policy
 
 Network = TypeVar("Network", Actor, Critic)
 
+SMALL_LAYER = 128 * 128  # weights; up to here, oneDNN's cost for each call outweighs its speed
+
 
 class Target(Generic[Network]):
     """A copy of a network that trails it."""
@@ -60,6 +62,8 @@ class Algorithm(ABC):
         self.scale_reward = RewardScale(config).to(device)
         self.generator = torch.Generator(device).manual_seed(noise_seed)
         self._updates = 0
+        largest = max(weight.numel() for weight in self.critic.parameters())
+        self._fast = config.fast_matmul and (device.type == "cuda" or largest > SMALL_LAYER)
         # Written in place, like all that outlasts an update: a CUDA graph rebinds no name.
         self._critic_loss, self._actor_loss, self._q = torch.zeros(3, device=device)
 
@@ -76,12 +80,12 @@ class Algorithm(ABC):
 
     def learn(self, batch: Batch, train_actor: bool) -> None:
         """The device's part of an update, which `capture.py` records."""
-        with _matmul(self.config.fast_matmul, self.device):
+        with _matmul(self._fast, self.device):
             self._learn(batch, train_actor)
 
     def imitate(self, batch: Batch, actions: Tensor) -> None:
         """One supervised step of every head towards a teacher's actions, [batch, action]."""
-        with _matmul(self.config.fast_matmul, self.device):
+        with _matmul(self._fast, self.device):
             self._step_actor(self._imitation_loss(batch, actions), self._imitation_optimiser)
         self._align_actors()
 
