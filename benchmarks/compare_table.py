@@ -129,7 +129,8 @@ def markdown(every_trial: Sequence[Trial]) -> str:
             rule = "|---" * (header.count("|") + 1) + "|"
             parts.append("\n".join([f"| {header} |", rule, *lines]))
     processors = sorted({trial.machine.get("cpu", "unknown") for trial in trials})
-    note = f"Processor: {'; '.join(processors)}."
+    cores = dict.fromkeys(f"{t.settings.get('cores')} for {SYSTEMS[t.system]}" for t in trials)
+    note = f"Processor: {'; '.join(processors)}. Cores: {'; '.join(cores)}."
     if earlier := len(every_trial) - len(trials):
-        note += f" Trials with earlier settings or a shorter limit, left out: {earlier}."
+        note += f" Trials with earlier settings, left out: {earlier}."
     return "\n\n".join([*parts, note]) + "\n"

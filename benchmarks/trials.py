@@ -94,10 +94,8 @@ def append(path: Path, trial: Trial) -> None:
 def current(trials: Sequence[Trial]) -> list[Trial]:
     """For each system and task, the trials with its newest settings.
 
-    A repeated seed counts again, because a seed does not make two runs equal. Only a trial that
-    was stopped short gives way, to one of the same seed with a longer limit.
+    A repeated seed counts again, because a seed does not make two runs equal. A trial that was
+    stopped short stays, as a lower bound, or only the slow ones would get a second draw.
     """
     newest = {trial.group: trial.settings for trial in trials}
-    kept = [trial for trial in trials if trial.settings == newest[trial.group]]
-    longest = {(t.group, t.seed): t.limit for t in sorted(kept, key=lambda t: t.limit)}
-    return [t for t in kept if t.reached or t.limit == longest[t.group, t.seed]]
+    return [trial for trial in trials if trial.settings == newest[trial.group]]

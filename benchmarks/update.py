@@ -1,7 +1,7 @@
 """Updates a second on random batches, with no simulator: needs torch and NumPy alone.
 
 python benchmarks/update.py --plain --width 256 --actor-delay 1 --profile
-python benchmarks/update.py --device cuda --width 256 --actor-delay 1
+python benchmarks/update.py --device cuda --plain --width 256 --actor-delay 1
 
 On CUDA it times the same update twice, eagerly and as CUDA graphs, and compares what they learned.
 """

@@ -9,9 +9,11 @@ from typing import Any
 import gymnasium as gym
 
 from footfall.core.config import Config
+from footfall.core.network import FIRST_LOG_STD
 from footfall.core.spaces import Spaces
 from footfall.core.wire import to_plain
 from footfall.learner import defaults
+from footfall.learner.algorithms import reward_scale
 from footfall.services.settings.sources import Sources, assignments
 from footfall.sims.task import describe
 
@@ -83,23 +85,31 @@ def step_seconds(env: str) -> float:
 
 
 def as_sbx_options(config: Config, spaces: Spaces) -> dict[str, Any]:
-    """A fitted config in SBX's terms. There α learns at the actor's rate, and the running scale of
-    rewards is `VecNormalize`'s, which follows the spread of returns. LayerNorm stands for RMS norm.
-    SBX has no option for `soap`, `recency`, `action_gain` or `average_over`.
+    """A fitted config in SBX's terms, without `soap` and `average_over`.
+
+    Its critics have LayerNorm for RMS norm, and its observation statistics are `VecNormalize`'s.
     """
     recipe, learner, envs = config.algorithm, config.learner, config.actors.envs
     updates_a_round = envs * learner.updates_per_step
     rounds = max(1, round(UPDATES_IN_A_CALL / updates_a_round))
     return {
         "envs": envs,
-        "reward_scale": recipe.reward_scale,
         "normalise": {
             "norm_obs": recipe.normalise_observations,
             "clip_obs": recipe.observation_clip or 1e9,
-            "norm_reward": recipe.reward_scale is None,
-            "gamma": recipe.discount,
+            "norm_reward": False,
         },
-        "actor_layer_norm": recipe.actor.rms_norm,
+        "replay": {
+            "n_steps": recipe.n_step,
+            "gamma": recipe.discount,
+            "recency": recipe.recency,
+            "reward_scale": recipe.reward_scale,
+            "reward_size": reward_scale.VALUE_SIZE * (1 - recipe.discount**recipe.n_step),
+            "reward_memory": reward_scale.MEMORY * recipe.batch_size,
+        },
+        "actor": {"layer_norm": recipe.actor.rms_norm, "first_log_std": FIRST_LOG_STD},
+        "critic": {"action_gain": recipe.critic.action_gain},
+        "temperature_rate": recipe.temperature_rate,
         "activation": recipe.critic.activation,
         "policy": {
             "net_arch": {"pi": list(recipe.actor.hidden), "qf": list(recipe.critic.hidden)},
@@ -114,7 +124,6 @@ def as_sbx_options(config: Config, spaces: Spaces) -> dict[str, Any]:
             "batch_size": recipe.batch_size,
             "tau": recipe.tau,
             "gamma": recipe.discount,
-            "n_steps": recipe.n_step,
             "train_freq": rounds,
             "gradient_steps": round(rounds * updates_a_round),
             "policy_delay": recipe.actor_delay,

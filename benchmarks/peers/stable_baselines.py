@@ -1,6 +1,7 @@
 """One trial of Stable-Baselines3's SAC, or of SBX's, which has the same interface."""
 
 import os
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -29,25 +30,22 @@ def build(env_id: str, seed: int, settings: dict[str, Any]) -> OffPolicyAlgorith
         # On one core, handing each call to another thread only costs time.
         jax.config.update("jax_cpu_enable_async_dispatch", len(os.sched_getaffinity(0)) > 1)
 
-    def make() -> gym.Env:
-        env, scale = gym.make(env_id), settings.get("reward_scale")
-        return gym.wrappers.TransformReward(env, lambda reward: scale * reward) if scale else env
-
-    envs = DummyVecEnv([make] * settings.get("envs", 1))
+    envs = DummyVecEnv([lambda: gym.make(env_id)] * settings.get("envs", 1))
     # The replay takes the space's type, and the networks read float32. This halves its memory.
     space = envs.observation_space
     envs.observation_space = gym.spaces.Box(*np.float32([space.low, space.high]))
     if "normalise" in settings:
         envs = Float32Normalize(envs, **settings["normalise"])
-    policy = None
-    if "policy" in settings:
-        from sbx_policy import policy_options
-
-        policy = policy_options(settings)
-    sac = import_module(settings["library"]).SAC
-    return sac(
-        "MlpPolicy", envs, seed=seed, device="cpu", policy_kwargs=policy, **settings["model"]
+    sac = partial(
+        import_module(settings["library"]).SAC, "MlpPolicy", envs, seed=seed, device="cpu"
     )
+    if "policy" not in settings:
+        return sac(**settings["model"])
+    import sbx_recipe
+
+    model = sac(**settings["model"], **sbx_recipe.options(settings))
+    sbx_recipe.set_temperature_rate(model, settings["temperature_rate"])
+    return model
 
 
 def main() -> None:

@@ -38,7 +38,7 @@ class TowerConfig(Section):
 class NetworkConfig(Section):
     hidden: tuple[int, ...] | None = setting(
         None,
-        "Widths of each head's layers, after any towers; null is 2 × 64 (critics: 128).",
+        "Widths of each head's layers, after any towers; null is 2 × 128.",
     )
     towers: tuple[TowerConfig, ...] = setting(
         (), "Layers over slices of the observation (`start`, `stop`, `hidden`), shared by heads."
@@ -157,7 +157,7 @@ class AlgorithmConfig(Section):
         fitted: AlgorithmConfig = _filled(
             replace(
                 self,
-                actor=_filled(self.actor, hidden=(64, 64)),
+                actor=_filled(self.actor, hidden=(128, 128)),
                 critic=_filled(self.critic, hidden=(128, 128)),
                 exploration=_filled(self.exploration, noise=0.0 if self.name == "sac" else 0.2),
             ),

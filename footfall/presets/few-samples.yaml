@@ -4,11 +4,10 @@ env: Hopper-v5
 
 algorithm:
   name: sac
-  critics: 2
   tau: 0.02
 
 learner:
-  updates_per_step: 2
-  warmup_steps: 2000
+  updates_per_step: 4
+  warmup_steps: 500
 
 actors: {envs: 1}

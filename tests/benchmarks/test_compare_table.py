@@ -112,9 +112,14 @@ def test_the_table_comes_from_the_file_and_leaves_out_earlier_settings(tmp_path)
     assert "left out: 1." in table
 
 
-def test_a_stopped_trial_gives_way_only_to_a_longer_one_of_its_seed():
-    runs = [stopped("sb3", 60), stopped("sb3", 60, seed=1), stopped("sb3", 2700)]
-    assert trials.current(runs) == runs[1:]
+def test_a_lucky_second_try_does_not_hide_a_stopped_trial():
+    runs = [stopped("footfall", 150), reached("footfall", 60, limit=900)]
+    assert median_to_score(trials.current(runs)) == Bounds(105, inf)
+
+
+def test_the_table_says_how_many_cores_each_system_had():
+    runs = [reached(name, 9, settings={"cores": n}) for name, n in (("footfall", 2), ("sbx", 1))]
+    assert "Cores: 2 for footfall; 1 for SBX." in markdown(runs)
 
 
 def test_a_plan_runs_again_only_for_new_settings_or_more_time():
