@@ -211,7 +211,7 @@ class Learner:
             actors=actors,
             envs=envs,
             policy_version=self._policy_version,
-            random_actions=not (training.updates or training.warm_started),
+            random_actions=training.acts_at_random,
             episodes=training.episodes,
             allowance=ceil(room / max(1, working)),
             received=received,

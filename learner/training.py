@@ -90,6 +90,15 @@ class Training:
         return bool(self.config.start.model or self.config.start.teacher)
 
     @property
+    def acts_at_random(self) -> bool:
+        return not self.warm_started and self.updates <= self._critic_only_updates
+
+    @property
+    def _critic_only_updates(self) -> int:
+        config = self.config
+        return config.start.warmup_updates if self.warm_started else config.learner.head_start
+
+    @property
     def updates_owed(self) -> int:
         return self.limiter.updates(len(self.replay))
 
@@ -109,7 +118,7 @@ class Training:
         size, normalise = self.config.algorithm.batch_size, self.algorithm.policy.normalise
         cached = max(1, SAMPLE_BYTES // (4 * size * sum(self.spaces.transition_columns)))
         together = min(cached, MOST_BATCHES) if self.device.type == "cpu" else MOST_BATCHES
-        warmup = self.config.start.warmup_updates if self.warm_started else 0
+        warmup = self._critic_only_updates
         while count := min(self.updates_owed, together, last - self.updates):
             raw = self.replay.sample(count, size, self._generator, self.config.algorithm.recency)
             drawn = replace(

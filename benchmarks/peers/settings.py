@@ -85,7 +85,7 @@ def step_seconds(env: str) -> float:
 
 
 def as_sbx_options(config: Config, spaces: Spaces) -> dict[str, Any]:
-    """A fitted config in SBX's terms, without `soap` and `average_over`.
+    """A fitted config in SBX's terms, without `soap`, `average_over` and `head_start`.
 
     Its critics have LayerNorm for RMS norm, and its observation statistics are `VecNormalize`'s.
     """

@@ -65,6 +65,9 @@ class LearnerConfig(Section):
     warmup_steps: int | None = setting(
         None, "Steps of each stage before its first update. Unset: by the simulator's speed.", ge=1
     )
+    head_start: int = setting(
+        600, "A new run's first updates, in which only critics learn and actions stay random.", ge=0
+    )
     checkpoint_seconds: float | None = setting(
         None, "Time between checkpoints. Unset: by the simulator's speed.", gt=0
     )

@@ -42,6 +42,7 @@ algorithm:
 learner:
   replay_capacity: 2_000_000
   warmup_steps: 128_000  # 1,000 batches
+  head_start: 0
   updates_per_step: 0.4  # 100 for an episode of 250 decisions
 
 evaluation:

@@ -159,3 +159,18 @@ def test_a_checkpoint_is_a_model_file_with_a_json_header(new_training, tmp_path)
     header = json.loads(metadata["footfall"])
     assert (header["format"], header["env"]["id"]) == (1, "toy_envs:Aim-v0")
     assert [f["path"] for f in header["spaces"]["fields"]] == [["z_goal"], ["a_last"], ["m_side"]]
+
+
+def test_the_actor_waits_out_the_critics_head_start(new_training, stream):
+    training = new_training(AIM | {"learner.head_start": 40, "learner.updates_per_step": 1})
+    training.take_in(islice(stream(training), 10))
+    networks = {"actor": training.algorithm.actor, "critic": training.algorithm.critic}
+    first = {name: network.out.weight.clone() for name, network in networks.items()}
+
+    def moved():
+        return [name for name in first if not torch.equal(first[name], networks[name].out.weight)]
+
+    training.update(seconds=600, most=40)
+    assert (moved(), training.acts_at_random) == (["critic"], True)
+    training.update(seconds=600, most=2)
+    assert (moved(), training.acts_at_random) == (["actor", "critic"], False)
