@@ -33,6 +33,7 @@ LEVELS = (
     Level("slow", float("inf"), 2, 500, 1, 60, 900),
 )
 FAST_ACTORS = 4  # more than these outrun one learner
+FEW_ACTIONS = 6
 
 
 def level_of(task: Task) -> Level:
@@ -66,9 +67,9 @@ def fit(config: Config, task: Task) -> Config:
         )
     recipe = config.algorithm
     few_updates = known(fitted.learner.updates_per_step) <= LEVELS[0].updates_per_step
-    if recipe.name == "sac" and few_updates:
-        # A twin guards against errors that many updates on few steps would compound. Where steps
-        # are cheap, its time is better spent on more of them.
+    if recipe.name == "sac" and few_updates and task.spaces.action_size <= FEW_ACTIONS:
+        # A twin guards against errors that many updates on few steps would compound, and that an
+        # actor finds more easily among many actions. Elsewhere its time is better spent on steps.
         recipe = replace(recipe, critics=recipe.critics or 1)
     return replace(fitted, algorithm=recipe.fitted(task.spaces))
 

@@ -97,7 +97,7 @@ class AlgorithmConfig(Section):
     critics: int | None = setting(
         None,
         "Critics for each head, whose lowest score counts; null is 2, "
-        "or 1 for DDPG and for SAC with 8 steps or more for each update.",
+        "or 1 for DDPG and for SAC with at most 6 actions and 0.125 updates a step.",
         ge=1,
     )
     heads: int = setting(1, "Actor-critic pairs on shared towers, which vote on actions.", ge=1)

@@ -174,3 +174,16 @@ def test_the_actor_waits_out_the_critics_head_start(new_training, stream):
     assert (moved(), training.acts_at_random) == (["critic"], True)
     training.update(seconds=600, most=2)
     assert (moved(), training.acts_at_random) == (["actor", "critic"], False)
+
+
+@pytest.mark.parametrize(
+    ("settings", "critics"),
+    [
+        ({"env": "Walker2d-v5"}, 1),
+        ({"env": "Ant-v5"}, 2),
+        ({"env": "Walker2d-v5", "learner.updates_per_step": 1}, 2),
+        ({"env": "Walker2d-v5", "algo": "td3"}, 2),
+    ],
+)
+def test_only_a_small_fast_task_does_without_a_twin_critic(new_training, settings, critics):
+    assert new_training(settings).algorithm.critic.twins == critics
