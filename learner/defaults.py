@@ -32,7 +32,7 @@ LEVELS = (
     Level("medium", 0.02, 0.5, 2000, 4, 20, 240),
     Level("slow", float("inf"), 2, 500, 1, 60, 900),
 )
-FAST_ACTORS = 4  # more than these outrun one learner
+FAST_ACTORS = {"cpu": 4, "cuda": 12}  # more than these outrun one learner
 FEW_ACTIONS = 6
 
 
@@ -74,14 +74,14 @@ def fit(config: Config, task: Task) -> Config:
     return replace(fitted, algorithm=recipe.fitted(task.spaces))
 
 
-def actor_count(config: Config, task: Task) -> int:
+def actor_count(config: Config, task: Task, device: str = "cpu") -> int:
     """Not stored with the run: it changes the speed only, and the next machine may differ."""
     if config.actors.count:
         return config.actors.count
     cores = machine.cores()
     spare = cores - int(config.evaluation.cpu_share * cores)
     if level_of(task) is LEVELS[0]:  # otherwise the learner mostly waits, and needs no core
-        spare = min(spare - config.learner.threads, FAST_ACTORS)
+        spare = min(spare - config.learner.threads, FAST_ACTORS[device])
     return max(1, min(spare, machine.memory_bytes() // 2 // ACTOR_BYTES))
 
 

@@ -195,8 +195,7 @@ class Training:
         if new:
             if chunk.label.run == self.run:
                 self.limiter.earn(len(chunk.transitions), len(self.replay))
-            observations = torch.from_numpy(chunk.transitions.observation)
-            self.algorithm.policy.observe(observations.to(self.device))
+            self.algorithm.policy.observe(torch.from_numpy(chunk.transitions.observation))
         self.replay.add(chunk.label.life, chunk.label.sequence, chunk.transitions)
 
     def _start_writing(self, id: str) -> None:

@@ -99,8 +99,8 @@ class LearnerRole:
         else:
             self._directory.check_task(task)
         config = defaults.fit(self._config, task)
-        choose_device(config.learner, task.spaces)  # a refusal must leave the run as it was
-        self._requests.actors = self._requests.actors or defaults.actor_count(config, task)
+        device = choose_device(config.learner, task.spaces).type  # a refusal must change nothing
+        self._requests.actors = self._requests.actors or defaults.actor_count(config, task, device)
         self._activity = "loading"
         try:
             record = self._directory.store(config, task)

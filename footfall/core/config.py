@@ -54,9 +54,7 @@ class EnvChanges(Section):
 @dataclass(frozen=True)
 class LearnerConfig(Section):
     device: str = setting("auto", "`cpu`, `cuda`, `cuda:N`, or `auto`: CUDA where there is one.")
-    cuda_graph: bool = setting(
-        False, "On CUDA, replay each update as a recorded graph. Not yet checked on a GPU."
-    )
+    cuda_graph: bool = setting(True, "On CUDA, replay each update as a recorded graph.")
     threads: int = setting(1, "CPU threads for updates. Only wide networks gain from more.", ge=1)
     replay_capacity: int = setting(1_000_000, "Transitions in the replay.", ge=1)
     updates_per_step: float | None = setting(

@@ -1,6 +1,6 @@
 """The model that learner, actors, evaluator and `footfall.load` all use."""
 
-from typing import Any
+from typing import Any, Self
 
 import torch
 from numpy.typing import NDArray
@@ -82,6 +82,13 @@ class Policy(nn.Module):
         self.statistics = Statistics(spaces.observation_size)
         self.actor = Actor(spaces, config)
         self.critic = Critic(spaces, config) if config.heads > 1 else None
+
+    def move_to(self, device: torch.device) -> Self:
+        """The running sums stay on the host, where adding a chunk costs a GPU no time."""
+        for name, tensor in self.to(device).statistics.named_buffers():
+            if name not in ("shift", "scale"):
+                setattr(self.statistics, name, tensor.cpu())
+        return self
 
     def observe(self, observations: Tensor) -> None:
         """Count raw observations, [n, observation], into the statistics."""

@@ -8,10 +8,13 @@ from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from footfall.core.network import Actor, Critic
 from footfall.learner.algorithms.eigenbasis import MOST_INPUTS, Eigenbasis
+
+# CUDA's kernel gives up to 65,536 values of a tensor to one block of threads, which leaves most of
+# a GPU idle on networks this small. It gets them in pieces of this size.
+PIECE = 8192
 
 
 class Adam:
@@ -40,17 +43,22 @@ class Adam:
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:
         moved = list(self.parameters)
-        gradients = [gradient.contiguous() for gradient in gradients]  # the kernel ignores strides
+        slopes = [gradient.contiguous() for gradient in gradients]  # the kernel ignores strides
         for i, basis in self._bases.items():
-            moved[i], gradients[i] = basis.step, basis.rotate(gradients[i])
-        adam(
+            moved[i], slopes[i] = basis.step, basis.rotate(slopes[i])
+        torch._foreach_add_(self._steps, 1)
+        tensors, steps = [moved, slopes, self._means, self._squares], self._steps
+        if steps[0].is_cuda:
+            steps = [n for n, x in zip(steps, moved, strict=True) for _ in _pieces(x)]
+            tensors = [[piece for x in kind for piece in _pieces(x)] for kind in tensors]
+        moved, slopes, means, squares = tensors
+        torch._fused_adam_(
             moved,
-            gradients,
-            self._means,
-            self._squares,
+            slopes,
+            means,
+            squares,
             [],
-            self._steps,
-            fused=True,
+            steps,
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,
@@ -88,3 +96,7 @@ class HeadAdam(Adam):
         super().step(gradients)
         for weights, start in zip(self._by_head, starts, strict=True):
             torch.lerp(start, weights, self._shares, out=weights)
+
+
+def _pieces(tensor: Tensor) -> Sequence[Tensor]:
+    return torch.split(tensor.view(-1), PIECE)

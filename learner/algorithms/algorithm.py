@@ -45,7 +45,7 @@ class Algorithm(ABC):
         self.config, self.device = config, device
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.policy = Policy(spaces, config).to(device)
+            self.policy = Policy(spaces, config).move_to(device)
             self.critic = self.policy.critic or Critic(spaces, config).to(device)
             noise_seed = int(torch.randint(2**62, ()))
         self.actor = self.policy.actor

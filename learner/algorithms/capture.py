@@ -2,7 +2,8 @@
 
 A graph repeats the kernels that it recorded, on the same addresses, and runs no Python. So an
 update must keep its shapes, read nothing on the host, change its state in place, and branch only
-on `train_actor` and on what `take_turn` returns.
+on `train_actor` and on what `take_turn` returns. Nor may other code keep an autograd graph of the
+weights: that ties their gradients to the default stream, and recording fails.
 """
 
 from collections import Counter

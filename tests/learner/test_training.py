@@ -20,7 +20,7 @@ def train(training, chunks, count):
 
 
 def drawn(training, size=4000):
-    batch = training.replay.sample(1, size, torch.Generator().manual_seed(0))
+    batch = training.replay.sample(1, size, torch.Generator(training.device).manual_seed(0))
     return Batch(*(field[0] for field in vars(batch).values()))
 
 
@@ -165,7 +165,7 @@ def test_the_actor_waits_out_the_critics_head_start(new_training, stream):
     training = new_training(AIM | {"learner.head_start": 40, "learner.updates_per_step": 1})
     training.take_in(islice(stream(training), 10))
     networks = {"actor": training.algorithm.actor, "critic": training.algorithm.critic}
-    first = {name: network.out.weight.clone() for name, network in networks.items()}
+    first = {name: network.out.weight.detach().clone() for name, network in networks.items()}
 
     def moved():
         return [name for name in first if not torch.equal(first[name], networks[name].out.weight)]

@@ -21,8 +21,8 @@ def source(new_training, stream, tmp_path):
 
 
 def actions(training, like):
-    batch = like.replay.sample(1, 200, torch.Generator().manual_seed(0))
-    return training.algorithm.policy.decide(batch.observation[0].numpy())
+    batch = like.replay.sample(1, 200, torch.Generator(like.device).manual_seed(0))
+    return training.algorithm.policy.decide(batch.observation[0].cpu().numpy())
 
 
 def test_a_model_is_left_alone_until_its_critic_has_warmed_up(

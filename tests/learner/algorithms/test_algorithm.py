@@ -8,6 +8,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from footfall.core.recipe import CriticConfig, NetworkConfig, TowerConfig
+from footfall.learner.algorithms.adam import Adam
 
 TOWERS = (TowerConfig(stop=-2, hidden=(8,)), TowerConfig(start=-2, hidden=(4,)))
 ENSEMBLE = {
@@ -79,6 +80,21 @@ def test_training_moves_between_cpu_and_cuda(devices, make_algorithm, make_batch
     for algorithm, device in zip((first, second), devices, strict=True):
         algorithm.update(make_batch(1, device))
     assert second.losses() == pytest.approx(first.losses(), rel=1e-3, abs=1e-4)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+def test_adam_moves_small_and_large_tensors_as_torchs_does(device):
+    generator = torch.Generator().manual_seed(0)
+    shapes = [(2, 1, 7), (2, 300, 301), (1, 64, 128)]
+    ours = [torch.randn(shape, generator=generator).to(device) for shape in shapes]
+    theirs = [tensor.to("cpu", copy=True) for tensor in ours]
+    adam, reference = Adam(ours, 0.01), torch.optim.Adam(theirs, 0.01)
+    for _ in range(5):
+        for tensor in theirs:
+            tensor.grad = torch.randn(tensor.shape, generator=generator)
+        adam.step([tensor.grad.to(device) for tensor in theirs])
+        reference.step()
+    torch.testing.assert_close(ours, theirs, check_device=False)
 
 
 def test_the_seed_alone_decides_weights_and_noise(make_algorithm, make_batch):

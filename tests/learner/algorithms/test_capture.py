@@ -8,7 +8,7 @@ from copy import deepcopy
 
 import pytest
 import torch
-from torch.fx.experimental.proxy_tensor import make_fx
+from torch._subclasses import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -25,10 +25,11 @@ class Tape(TorchDispatchMode):
 
     def __init__(self):
         super().__init__()
-        self.calls, self.replays = [], 0
+        self.names, self.calls, self.replays = [], [], 0
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
         results = operator(*args, **kwargs or {})
+        self.names.append(str(operator))
         if not operator.is_view:
             self.calls.append((operator, args, kwargs or {}, results))
         return results
@@ -136,11 +137,10 @@ def test_a_batch_of_another_size_is_refused(pair, make_batch):
 
 
 def traced(work, batch):
-    """The operators of one graph of `work`, from tensors that have shapes and no values."""
-    trace = make_fx(
-        lambda *fields: work(Batch(*fields)), tracing_mode="fake", _allow_non_fake_inputs=True
-    )
-    return [str(node.target) for node in trace(*vars(batch).values()).graph.nodes]
+    """The operators that `work` calls, on tensors that have shapes and no values."""
+    with FakeTensorMode(allow_non_fake_inputs=True) as mode, Tape() as tape:
+        work(Batch(*map(mode.from_tensor, vars(batch).values())))
+    return tape.names
 
 
 @SHAPES
@@ -151,6 +151,13 @@ def test_an_update_is_one_graph_with_no_host_read_or_host_tensor(
     operators = traced(algorithm.update, make_batch())
     assert sum("_fused_adam_" in each for each in operators) == (3 if name == "sac" else 2)
     assert not [each for each in operators if "lift_fresh" in each or "local_scalar" in each]
+
+
+def test_a_trace_shows_a_host_tensor_and_fails_on_a_host_read(make_batch):
+    """So the test above can fail."""
+    assert "lift_fresh" in str(traced(lambda batch: batch.reward * torch.tensor(2.0), make_batch()))
+    with pytest.raises(RuntimeError, match="local_scalar"):
+        traced(lambda batch: float(batch.reward.sum()), make_batch())
 
 
 @needs_cuda
