@@ -39,7 +39,7 @@ def run(plan: Plan, folder: Path) -> dict[str, Any]:
 
     long = plan.long_goal is not None
     goal, margin = (plan.long_goal, LONG_MARGIN) if long else (plan.score, MARGIN)
-    arguments = [f"--env={plan.env}", f"--seed={plan.seed}"]
+    arguments = [f"--env={plan.env}", f"--seed={plan.seed}", "--set=learner.device=cpu"]
     arguments += [f"--set={change}" for change in plan.settings["set"]]
     starts = 0
     while not starts or not (first_to_hold(goal) or watch.seconds >= plan.limit):

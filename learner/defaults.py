@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from math import ceil
 
 from footfall.core import machine
 from footfall.core.config import Config
@@ -32,7 +33,8 @@ LEVELS = (
     Level("medium", 0.02, 0.5, 2000, 4, 20, 240),
     Level("slow", float("inf"), 2, 500, 1, 60, 900),
 )
-FAST_ACTORS = {"cpu": 4, "cuda": 12}  # more than these outrun one learner
+MOST_UPDATES = {"cpu": 750, "cuda": 3750}  # a second: half as much again as a learner makes
+UNTIMED_STEP_SECONDS = 0.0005
 FEW_ACTIONS = 6
 
 
@@ -75,13 +77,16 @@ def fit(config: Config, task: Task) -> Config:
 
 
 def actor_count(config: Config, task: Task, device: str = "cpu") -> int:
-    """Not stored with the run: it changes the speed only, and the next machine may differ."""
+    """Not stored with the run: the next machine may differ."""
     if config.actors.count:
         return config.actors.count
     cores = machine.cores()
     spare = cores - int(config.evaluation.cpu_share * cores)
     if level_of(task) is LEVELS[0]:  # otherwise the learner mostly waits, and needs no core
-        spare = min(spare - config.learner.threads, FAST_ACTORS[device])
+        # Any more would only wait, and their envs' first episodes would take longer to end.
+        ratio = config.learner.updates_per_step or LEVELS[0].updates_per_step
+        enough = ceil(MOST_UPDATES[device] / ratio * (task.step_seconds or UNTIMED_STEP_SECONDS))
+        spare = min(spare - config.learner.threads, enough)
     return max(1, min(spare, machine.memory_bytes() // 2 // ACTOR_BYTES))
 
 

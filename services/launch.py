@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from footfall.core.config import Config
-from footfall.core.errors import RunError
+from footfall.core.errors import InputError, RunError
 from footfall.core.hub import Hub
 from footfall.core.imports import without_collections
 from footfall.core.reports import Task
@@ -79,7 +79,13 @@ def _check(config: Config, directory: RunDirectory) -> Task:
     directory.check_task(task)
     if not config.learner.device.startswith("cuda"):
         actors = 0 if config.ray.address else defaults.actor_count(config, task)
-        memory.check_room(config.learner.replay_capacity, task.spaces, workers=actors + 1)
+        try:
+            memory.check_room(config.learner.replay_capacity, task.spaces, workers=actors + 1)
+        except InputError:
+            from footfall.learner.device import named_device  # only now, as torch is slow to load
+
+            if named_device(config.learner).type == "cpu":
+                raise
     if directory.record() is None:
         warm_start.check(config.start, task.spaces)
     return task

@@ -4,6 +4,7 @@ env: Hopper-v5
 
 algorithm:
   name: sac
+  critics: 2
   tau: 0.02
 
 learner:

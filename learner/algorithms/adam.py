@@ -5,6 +5,7 @@ each tensor, where an ensemble's heads are slices of one.
 """
 
 from collections.abc import Iterable, Sequence
+from math import ceil
 
 import torch
 from torch import Tensor, nn
@@ -13,8 +14,8 @@ from footfall.core.network import Actor, Critic
 from footfall.learner.algorithms.eigenbasis import MOST_INPUTS, Eigenbasis
 
 # CUDA's kernel gives up to 65,536 values of a tensor to one block of threads, which leaves most of
-# a GPU idle on networks this small. It gets them in pieces of this size.
-PIECE = 8192
+# a GPU idle on networks this small. In a graph, where cutting costs nothing, it gets them in pieces.
+PIECES = 28  # with the small tensors, about as many as one launch takes
 
 
 class Adam:
@@ -48,9 +49,10 @@ class Adam:
             moved[i], slopes[i] = basis.step, basis.rotate(slopes[i])
         torch._foreach_add_(self._steps, 1)
         tensors, steps = [moved, slopes, self._means, self._squares], self._steps
-        if steps[0].is_cuda:
-            steps = [n for n, x in zip(steps, moved, strict=True) for _ in _pieces(x)]
-            tensors = [[piece for x in kind for piece in _pieces(x)] for kind in tensors]
+        if steps[0].is_cuda and torch.cuda.is_current_stream_capturing():
+            size = 4096 * ceil(sum(x.numel() for x in moved) / PIECES / 4096)
+            steps = [n for n, x in zip(steps, moved, strict=True) for _ in _cut(x, size)]
+            tensors = [[piece for x in kind for piece in _cut(x, size)] for kind in tensors]
         moved, slopes, means, squares = tensors
         torch._fused_adam_(
             moved,
@@ -98,5 +100,5 @@ class HeadAdam(Adam):
             torch.lerp(start, weights, self._shares, out=weights)
 
 
-def _pieces(tensor: Tensor) -> Sequence[Tensor]:
-    return torch.split(tensor.view(-1), PIECE)
+def _cut(tensor: Tensor, size: int) -> Sequence[Tensor]:
+    return torch.split(tensor.view(-1), size)
