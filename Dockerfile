@@ -1,10 +1,11 @@
-FROM python:3.11.11-slim-bookworm
+# OpenSim, which the image holds by default, has no build for a later Python.
+FROM python:3.13.16-slim-trixie
 
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1
 
 # The CPU build of torch. docker-compose.gpu.yml names an index that has the CUDA build.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN pip install --index-url "$TORCH_INDEX" torch==2.13.0
+RUN pip install --index-url "$TORCH_INDEX" torch==2.16.0
 
 WORKDIR /src
 COPY pyproject.toml README.md ./

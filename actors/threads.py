@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Threads:
@@ -15,7 +13,7 @@ class Threads:
         self.overlap = count > 1
         self._executors = [ThreadPoolExecutor(1) for _ in range(count * self.overlap)]
 
-    def start(self, slot: int, call: Callable[..., T], *arguments: Any) -> Callable[[], T]:
+    def start[T](self, slot: int, call: Callable[..., T], *arguments: Any) -> Callable[[], T]:
         """Begins a call for the simulator in `slot`. What this returns waits for its result."""
         if self.overlap:
             return self._executors[slot % self.count].submit(call, *arguments).result

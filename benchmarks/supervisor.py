@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 from servers import free_port, redis_command
@@ -22,8 +22,6 @@ LAYOUTS = ("embedded", "redis", "cluster")  # the last: Redis, and a Ray head an
 FOOTFALL = str(Path(sys.executable).with_name("footfall"))
 ENV_MODULE = Path(__file__).parents[1] / "tests/envs/faulty_envs.py"
 PATIENCE_SECONDS = 180
-
-T = TypeVar("T")
 
 
 class Supervisor:
@@ -54,7 +52,7 @@ class Supervisor:
                 found += [self.processes[name], *self.processes[name].children(recursive=True)]
         return list(filter(is_alive, found))
 
-    def until(self, what: str, probe: Callable[[], T | None], pause: float = 0.1) -> T:
+    def until[T](self, what: str, probe: Callable[[], T | None], pause: float = 0.1) -> T:
         """The probe's first true result. Meanwhile, what has ended is started again."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (result := probe()):

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -14,12 +13,11 @@ from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport
 from footfall.services.rpc.addresses import advertised, cannot_listen, listening_ip
 
 Report = LearnerReport | ActorsReport | EvaluatorReport
-R = TypeVar("R", bound=Report)
 _Values = dict[tuple[str, ...], float]  # by the labels' values
 
 
 @dataclass(frozen=True)
-class Measure(Generic[R]):
+class Measure[R: Report]:
     """A metric of one role. It is a counter if its name ends in `_total`, and absent while None."""
 
     name: str
@@ -140,7 +138,9 @@ class _Reading:
     values: _Values
 
 
-def _read_role(role: str, measures: Iterable[Measure[R]], report: R) -> Iterator[_Reading]:
+def _read_role[R: Report](
+    role: str, measures: Iterable[Measure[R]], report: R
+) -> Iterator[_Reading]:
     for measure in measures:
         read = measure.read(report)
         keyed = [((k,), v) for k, v in read.items()] if isinstance(read, Mapping) else [((), read)]

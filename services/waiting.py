@@ -4,16 +4,14 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 RETRY_SECONDS = 0.5
 REMINDER_SECONDS = 30.0
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 
-def wait_for(
+def wait_for[T](
     what: str, attempt: Callable[[], T], failure: type[Exception], stop: threading.Event
 ) -> T | None:
     """The result of the first attempt that does not fail, or None if stopped before it."""

@@ -5,6 +5,7 @@ import sys
 import time
 from collections import deque
 from contextlib import suppress
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from footfall.core.wire import encode_chunk
 from footfall.learner import defaults
 from footfall.learner.training import Training
 from footfall.services.settings.sources import Sources
+from footfall.sims.prosthetics.opensim_package import load_opensim
 from footfall.sims.task import describe
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
@@ -26,6 +28,18 @@ settings.load_profile("seeded")
 
 FOOTFALL = str(Path(sys.executable).with_name("footfall"))
 ENVS = Path(__file__).parent / "envs"
+
+
+@pytest.fixture(scope="session")
+def opensim():
+    if not (find_spec("opensim") and find_spec("osim")):
+        pytest.skip("needs the opensim extra, on Python 3.13")
+    return load_opensim()
+
+
+def pytest_itemcollected(item):
+    if "opensim" in item.fixturenames:
+        item.add_marker("opensim")
 
 
 class User:

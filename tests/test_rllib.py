@@ -107,7 +107,7 @@ def test_training_the_module_is_refused(rllib, model):
         spec.build().forward_train({})
 
 
-def test_the_example_trains_on_an_opensim_env(rllib, monkeypatch, tmp_path):
+def test_the_example_trains_on_an_opensim_env(opensim, rllib, monkeypatch, tmp_path):
     monkeypatch.setattr("ray.tune.trainable.trainable.DEFAULT_STORAGE_PATH", str(tmp_path))
     train = runpy.run_path(str(EXAMPLE))["train"]
     with closing(train("footfall/Prosthetics-v0", runners=0, batch=4, iterations=1)) as results:

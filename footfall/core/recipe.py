@@ -1,7 +1,7 @@
 """The settings of the networks and the learning algorithm: the config's `algorithm` section."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from footfall.core.errors import InputError
 from footfall.core.setting import Section, setting
@@ -172,10 +172,7 @@ class AlgorithmConfig(Section):
         return {"actor": self.actor, "critic": self.critic}
 
 
-Value = TypeVar("Value")
-
-
-def known(value: Value | None) -> Value:
+def known[Value](value: Value | None) -> Value:
     """A setting that `AlgorithmConfig.fitted` fills."""
     if value is None:
         raise TypeError("this config has open defaults: pass config.fitted(spaces)")

@@ -56,7 +56,7 @@ class Spaces:
             min(sizes, default=0) < 0
             or not (self.observation_size and self.action_size)
             or not self.action_size == len(self.action_high) == prod(self.action_shape)
-            or not np.isfinite(self._bounds).all()
+            or not np.isfinite(np.stack(self._bounds)).all()
             or self.action_dtype not in ("float32", "float64")
         ):
             raise InputError("the observation or the action is empty, or its space is malformed")

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import pydantic_core
@@ -24,7 +24,6 @@ WIRE_FORMAT = 1
 WEIGHTS = f"v{WIRE_FORMAT}:weights"  # the topic of the newest policy, as a model file
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -40,12 +39,12 @@ def to_plain(record: object) -> Any:
     return json.loads(to_json(record))
 
 
-def from_json(kind: type[T], text: bytes | str) -> T:
+def from_json[T](kind: type[T], text: bytes | str) -> T:
     record: T = _adapter(kind).validate_json(text)
     return record
 
 
-def from_plain(kind: type[T], plain: object) -> T:
+def from_plain[T](kind: type[T], plain: object) -> T:
     record: T = _adapter(kind).validate_python(plain)
     return record
 
@@ -66,7 +65,7 @@ def _digest(*records: object) -> str:
 
 
 @dataclass(frozen=True)
-class Topic(Generic[T]):
+class Topic[T]:
     """The hub's notice of one kind of record."""
 
     hub: Hub

@@ -14,7 +14,7 @@ from footfall.core.network import Actor, Critic
 from footfall.learner.algorithms.eigenbasis import MOST_INPUTS, Eigenbasis
 
 # CUDA's kernel gives up to 65,536 values of a tensor to one block of threads, which leaves most of
-# a GPU idle on networks this small. In a graph, where cutting costs nothing, it gets them in pieces.
+# a GPU idle on networks this small. In a graph, where cutting is free, it gets them in pieces.
 PIECES = 28  # with the small tensors, about as many as one launch takes
 
 

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -19,12 +18,10 @@ from footfall.learner.algorithms.batch import Batch
 from footfall.learner.algorithms.reward_scale import RewardScale
 from footfall.learner.algorithms.warm_start import copy_policy
 
-Network = TypeVar("Network", Actor, Critic)
-
 SMALL_LAYER = 128 * 128  # weights; up to here, oneDNN's cost for each call outweighs its speed
 
 
-class Target(Generic[Network]):
+class Target[Network: (Actor, Critic)]:
     """A copy of a network that trails it."""
 
     def __init__(self, leader: Network) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import grpc
 from google.protobuf.message import Message
@@ -35,8 +35,6 @@ _OPTIONS = (
     ("grpc.http2.ping_timeout_ms", 10_000),
     ("grpc.http2.max_pings_without_data", 0),
 )
-
-M = TypeVar("M", bound=Message)
 
 
 class Client:
@@ -144,7 +142,7 @@ class Client:
             channel.close()
 
 
-def _request(kind: type[M], **fields: object) -> M:
+def _request[M: Message](kind: type[M], **fields: object) -> M:
     try:
         return kind(**fields)
     except ValueError as error:  # a number beyond 64 bits, or text that is not Unicode

@@ -4,7 +4,7 @@ import hashlib
 import io
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.message import Message
 
@@ -17,15 +17,12 @@ from footfall.services.rpc.service_pb2 import Piece
 # base64, so the pieces that a JSON client prints can be joined before they are decoded.
 PIECE_BYTES = 3 * 2**18
 
-M = TypeVar("M", bound=Message)
-T = TypeVar("T")
 
-
-def to_message(kind: type[M], record: object) -> M:
+def to_message[M: Message](kind: type[M], record: object) -> M:
     return kind(**to_plain(record))
 
 
-def from_message(kind: type[T], message: Message) -> T:
+def from_message[T](kind: type[T], message: Message) -> T:
     return from_plain(kind, _plain(message))
 
 

@@ -1,8 +1,6 @@
-from importlib.util import find_spec
-
 import pytest
 
-pytestmark = pytest.mark.skipif(not find_spec("opensim"), reason="needs the opensim extra")
+pytestmark = pytest.mark.usefixtures("opensim")
 
 
 @pytest.mark.parametrize(("preset", "stages"), [("prosthetics", 5), ("learn-to-move", 3)])

@@ -98,7 +98,7 @@ def _angles(poses: Sequence[Pose], simulator: Simulator, leg: int) -> Doubles:
     names = [coordinate.getName() for coordinate in simulator.model.getCoordinateSet()]
     wanted = simulator.skeleton.legs[leg].coordinates.values()
     columns = [names.index(coordinate.getName()) for coordinate in wanted]
-    return np.degrees([pose.coordinates[columns] for pose in poses])
+    return np.degrees(np.array([pose.coordinates[columns] for pose in poses], np.float64))
 
 
 def _forces(poses: Sequence[Pose], simulator: Simulator, leg: int) -> Doubles:

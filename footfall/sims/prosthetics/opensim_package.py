@@ -2,6 +2,7 @@
 
 import os
 import platform
+import sys
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,6 +20,11 @@ def missing(package: str) -> InputError:
         return InputError(
             "OpenSim has no wheel for Linux on ARM: install the opensim extra on an x86_64 "
             "machine, or in a linux/amd64 container"
+        )
+    if package == "opensim" and sys.version_info >= (3, 14):
+        return InputError(
+            "OpenSim has no wheel for Python 3.14: in footfall's checkout, "
+            "pip install '.[opensim]' with Python 3.13"
         )
     return InputError(f"this needs {package}: in footfall's checkout, pip install '.[opensim]'")
 

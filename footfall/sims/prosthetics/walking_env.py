@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
@@ -29,8 +29,6 @@ from footfall.sims.prosthetics.tasks import Task
 if TYPE_CHECKING:
     from footfall.sims.prosthetics.painter import Painter
 
-TaskT = TypeVar("TaskT", bound=Task)
-
 
 @dataclass
 class _Clock:
@@ -40,7 +38,7 @@ class _Clock:
     frames: int = 0
 
 
-class WalkingEnv(gymnasium.Env[Doubles, NDArray[np.float32]], ABC, Generic[TaskT]):
+class WalkingEnv[TaskT: Task](gymnasium.Env[Doubles, NDArray[np.float32]], ABC):
     """A step is one decision: muscle excitations in [0, 1], in the order of `muscle_names`."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 25}  # noqa: RUF012 (Gymnasium's)

@@ -1,4 +1,3 @@
-import importlib.util
 import warnings
 from pathlib import Path
 
@@ -7,18 +6,10 @@ import numpy as np
 import pytest
 
 from footfall.sims.prosthetics.frame import Frame
-from footfall.sims.prosthetics.opensim_package import challenge_model, load_opensim
+from footfall.sims.prosthetics.opensim_package import challenge_model
 from footfall.sims.registry import register
 
 REFERENCES = Path(__file__).parents[4] / "shared" / "prosthetics"
-
-
-@pytest.fixture(scope="session")
-def opensim():
-    for package in ("opensim", "osim"):
-        if importlib.util.find_spec(package) is None:
-            pytest.skip(f"needs the opensim extra: {package} is not installed")
-    return load_opensim()
 
 
 @pytest.fixture(scope="session")

@@ -267,17 +267,19 @@ def test_opensim_leaves_no_trace(opensim, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("absent", "machine", "advice"),
+    ("absent", "machine", "minor", "advice"),
     [
-        ("opensim", "x86_64", "pip install '.[opensim]'"),
-        ("osim", "x86_64", "pip install '.[opensim]'"),
-        ("opensim", "aarch64", "no wheel for Linux on ARM"),
+        ("opensim", "x86_64", 13, "needs opensim: in footfall's checkout, pip install"),
+        ("opensim", "x86_64", 14, "pip install '.[opensim]' with Python 3.13"),
+        ("osim", "x86_64", 13, "pip install '.[opensim]'"),
+        ("opensim", "aarch64", 13, "no wheel for Linux on ARM"),
     ],
 )
-def test_says_what_to_install(tmp_path, absent, machine, advice):
+def test_says_what_to_install(tmp_path, absent, machine, minor, advice):
     result = python(
         f"import platform; platform.machine = lambda: '{machine}'\n"
         f"sys.modules['{absent}'] = None\n"
+        f"import footfall.sims.prosthetics.envs; sys.version_info = (3, {minor})\n"
         "gymnasium.make('footfall/Prosthetics-v0')",
         tmp_path,
     )
