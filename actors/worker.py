@@ -20,7 +20,7 @@ from footfall.actors.stepping import Stepper, random_actions, random_seeds
 from footfall.core.config import EnvConfig, WorkerConfig
 from footfall.core.hub import Hub
 from footfall.core.imports import without_collections
-from footfall.core.machine import cores, memory_bytes, this_process
+from footfall.core.machine import cores, held_bytes, memory_bytes, this_process
 from footfall.core.model_file import Model
 from footfall.core.reports import Process, Task
 from footfall.core.wire import fingerprint
@@ -142,7 +142,7 @@ class Worker:
         self._seeds, self._unfinished = iter(jobs.seeds), len(jobs.seeds)
 
     def _over_memory_limit(self) -> bool:
-        size = psutil.Process().memory_info().rss
+        size = held_bytes(psutil.Process())
         if not self._memory_limit:  # a worker on each core must not exhaust the host
             share = min(3 * memory_bytes() // (4 * cores()), MOST_MEMORY)
             self._memory_limit = max(share, size + LEAST_GROWTH)

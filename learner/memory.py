@@ -14,7 +14,7 @@ def check_room(capacity: int, spaces: Spaces, workers: int = 0) -> None:
     own, held = psutil.Process(), 0
     for process in own, *own.children(recursive=True):
         with suppress(psutil.Error):
-            held += process.memory_info().rss
+            held += machine.held_bytes(process)
     limit = machine.memory_bytes()  # in a container, the kernel's own figures are the host's
     free = min(psutil.virtual_memory().available, max(limit - held, limit // 4))
     kept = min(free // 2, free // 10 + (1 + workers) * ACTOR_BYTES)

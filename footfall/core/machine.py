@@ -28,6 +28,12 @@ def memory_bytes(cgroup: Path = CGROUP) -> int:
     return min([psutil.virtual_memory().total, *limit])
 
 
+def held_bytes(process: psutil.Process) -> int:
+    """Without the pages that it shares: torch's CUDA libraries alone are 250 MB of those."""
+    memory = process.memory_info()
+    return int(memory.rss - getattr(memory, "shared", 0))  # macOS does not count them apart
+
+
 def _numbers(*paths: Path) -> list[int]:
     """The numbers in cgroup files; none where there is no limit ("max", or -1 in version 1)."""
     words = [word for path in paths if path.exists() for word in path.read_text().split()]
