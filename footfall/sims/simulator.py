@@ -1,7 +1,6 @@
 """One env, with the rules for an episode's rewards, falls, successes and faults."""
 
 import math
-import sys
 import threading
 import traceback
 from collections.abc import Mapping
@@ -15,16 +14,11 @@ from footfall.core.records import MAX_REWARD
 from footfall.core.reports import first_changed
 from footfall.core.scores import Episode
 from footfall.core.spaces import Floats, Spaces
+from footfall.sims import mujoco_warnings
 from footfall.sims.factory import Env, as_number, make
 from footfall.sims.sources import body_sources
 
 _building = threading.Lock()  # constructors and imports are seldom safe on threads
-_instabilities: dict[int, str] = {}  # MuJoCo's warnings, by the thread that was stepping
-
-
-def _note_instability(warning: str) -> None:
-    if "unstable" in warning:
-        _instabilities[threading.get_ident()] = warning
 
 
 class BadOutputError(Exception):
@@ -51,6 +45,7 @@ class Simulator:
     def build(self) -> Env:
         if self.env is None:
             with _building:
+                mujoco_warnings.listen()
                 self.env = make(self._config)
             bodies = body_sources(self._config, self.env)
             if name := first_changed(self._sources, bodies):
@@ -63,9 +58,7 @@ class Simulator:
             self._termination_is_fall = self._config.termination_is_fall or bool(
                 getattr(self.env.unwrapped, "_terminate_when_unhealthy", False)
             )
-            if mujoco := sys.modules.get("mujoco"):
-                # It resets itself when it goes unstable, and this warning is the only sign.
-                mujoco.set_mju_user_warning(_note_instability)
+            mujoco_warnings.listen()  # again, in case the env's library took them over
         return self.env
 
     def reset(self, seed: int) -> Floats:
@@ -116,7 +109,7 @@ class Simulator:
         self.close()
         if isinstance(error, EnvChangedError):
             raise error
-        _instabilities.pop(threading.get_ident(), None)
+        mujoco_warnings.take_instability()
         if isinstance(error, BadOutputError):
             return self.episode(f"{self._config.id}: {error}")
         trace = "".join(traceback.format_exception(error)).rstrip()
@@ -131,7 +124,7 @@ class Simulator:
             traceback.print_exc()
 
     def _checked(self, observation: Any) -> Floats:
-        if _instabilities and (warning := _instabilities.pop(threading.get_ident(), None)):
+        if warning := mujoco_warnings.take_instability():
             raise BadOutputError(f"MuJoCo warned: {warning}")
         flat = self._spaces.flatten(observation)
         if not math.isfinite(flat.dot(flat)):  # the quickest test; it also refuses sizes over 1e19

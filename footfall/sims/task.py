@@ -11,6 +11,7 @@ from footfall.core.config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.reports import Task
 from footfall.core.spaces import Field, Spaces
+from footfall.sims import mujoco_warnings
 from footfall.sims.factory import Env, make
 from footfall.sims.sources import body_sources, code_sources
 
@@ -21,6 +22,7 @@ def describe(envs: Sequence[EnvConfig], *, with_script: bool = False) -> Task:
     `with_script` is for the user's own process: workers hold a copy of that code, which no edit
     reaches.
     """
+    mujoco_warnings.listen()
     found: list[Spaces] = []
     sources: dict[str, str] = {}
     for config in {repr(config): config for config in envs}.values():

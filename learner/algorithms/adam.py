@@ -5,17 +5,13 @@ each tensor, where an ensemble's heads are slices of one.
 """
 
 from collections.abc import Iterable, Sequence
-from math import ceil
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from footfall.core.network import Actor, Critic
 from footfall.learner.algorithms.eigenbasis import MOST_INPUTS, Eigenbasis
-
-# CUDA's kernel gives up to 65,536 values of a tensor to one block of threads, which leaves most of
-# a GPU idle on networks this small. In a graph, where cutting is free, it gets them in pieces.
-PIECES = 28  # with the small tensors, about as many as one launch takes
 
 
 class Adam:
@@ -44,23 +40,17 @@ class Adam:
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:
         moved = list(self.parameters)
-        slopes = [gradient.contiguous() for gradient in gradients]  # the kernel ignores strides
+        gradients = [gradient.contiguous() for gradient in gradients]  # the kernel ignores strides
         for i, basis in self._bases.items():
-            moved[i], slopes[i] = basis.step, basis.rotate(slopes[i])
-        torch._foreach_add_(self._steps, 1)
-        tensors, steps = [moved, slopes, self._means, self._squares], self._steps
-        if steps[0].is_cuda and torch.cuda.is_current_stream_capturing():
-            size = 4096 * ceil(sum(x.numel() for x in moved) / PIECES / 4096)
-            steps = [n for n, x in zip(steps, moved, strict=True) for _ in _cut(x, size)]
-            tensors = [[piece for x in kind for piece in _cut(x, size)] for kind in tensors]
-        moved, slopes, means, squares = tensors
-        torch._fused_adam_(
+            moved[i], gradients[i] = basis.step, basis.rotate(gradients[i])
+        adam(
             moved,
-            slopes,
-            means,
-            squares,
+            gradients,
+            self._means,
+            self._squares,
             [],
-            steps,
+            self._steps,
+            fused=True,
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,
@@ -98,7 +88,3 @@ class HeadAdam(Adam):
         super().step(gradients)
         for weights, start in zip(self._by_head, starts, strict=True):
             torch.lerp(start, weights, self._shares, out=weights)
-
-
-def _cut(tensor: Tensor, size: int) -> Sequence[Tensor]:
-    return torch.split(tensor.view(-1), size)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,6 +17,16 @@ from footfall.sims.task import describe
 def test_make_gives_a_gymnasium_env_with_the_arguments():
     env = footfall.make("Pendulum-v1", g=3.0)
     assert (env.unwrapped.g, env.spec.max_episode_steps) == (3.0, 200)
+
+
+def test_checking_halfcheetah_prints_nothing_and_leaves_no_file(tmp_path):
+    code = (
+        "from footfall.core.config import EnvConfig; from footfall.sims.task import describe\n"
+        "describe([EnvConfig('HalfCheetah-v5')])"
+    )
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert not list(tmp_path.iterdir())
 
 
 def test_wrappers_apply_innermost_first_and_shaping_sees_their_result():

@@ -12,7 +12,6 @@ from torch._subclasses import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from footfall.core.recipe import CriticConfig
 from footfall.learner.algorithms import Batch
 from footfall.learner.algorithms.capture import Captured, CudaRecorder
 
@@ -111,15 +110,6 @@ def test_a_state_loaded_after_capture_reaches_the_graphs(
     for step in range(6):
         eager.update(make_batch(step, device))
         captured.update(make_batch(step, device))
-    assert_identical(twin.state_dict(), eager.state_dict())
-
-
-@needs_cuda
-def test_layers_that_adam_cuts_in_pieces_learn_the_same(pair, make_batch):
-    eager, twin, captured, _ = pair("sac", "cuda", critic=CriticConfig((250, 301)))
-    for step in range(12):
-        eager.update(make_batch(step, "cuda"))
-        captured.update(make_batch(step, "cuda"))
     assert_identical(twin.state_dict(), eager.state_dict())
 
 
