@@ -10,8 +10,9 @@ from statistics import fmean
 from typing import Any
 
 import gymnasium as gym
-import mujoco
 import numpy as np
+
+from footfall.sims import mujoco_warnings
 
 Act = Callable[[np.ndarray], np.ndarray]  # [n, observation] → [n, action], in the env's own units
 
@@ -27,7 +28,7 @@ class Arena:
     """Plays one whole episode for each seed, with one policy call for a step of them all."""
 
     def __init__(self, env: str) -> None:
-        mujoco.set_mju_user_warning(lambda _: None)  # it has one for each HalfCheetah made
+        mujoco_warnings.listen()
         self._env = env
         self._envs: list[gym.Env] = []
 
