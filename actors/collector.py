@@ -8,7 +8,7 @@ import numpy as np
 from footfall.actors.outbox import Outbox
 from footfall.actors.shift import SHIFT_SECONDS, Shift
 from footfall.actors.stepping import Stepper, random_actions, random_seeds
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.exploration import Explorer
 from footfall.core.hub import Hub

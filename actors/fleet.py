@@ -12,7 +12,7 @@ import ray
 from footfall.actors.shift import Shift
 from footfall.actors.watchdog import WatchedWorker, WorkerLostError
 from footfall.actors.worker import WorkerSetup
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import explain
 from footfall.core.hub import Hub
 from footfall.core.records import Broadcast

@@ -9,7 +9,7 @@ from math import ceil
 
 from footfall.actors.watchdog import WatchedWorker, WorkerLostError
 from footfall.actors.worker import JOB_WIDTH, Jobs, WorkerSetup
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import RunError
 from footfall.core.scores import Episode
 

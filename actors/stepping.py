@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from footfall.actors.shift import SHIFT_SECONDS
 from footfall.actors.threads import Threads
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.records import Transitions
 from footfall.core.scores import Episode
 from footfall.core.spaces import Floats, Spaces

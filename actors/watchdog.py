@@ -9,7 +9,7 @@ import ray
 
 from footfall.actors.shift import SHIFT_SECONDS, Shift
 from footfall.actors.worker import Worker, WorkerSetup
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.reports import Process, Task
 
 SETUP_SECONDS = 600.0  # for importing and building a simulator

@@ -17,7 +17,8 @@ import psutil
 
 from footfall.actors.shift import SHIFT_SECONDS, Shift
 from footfall.actors.stepping import Stepper, random_actions, random_seeds
-from footfall.core.config import EnvConfig, WorkerConfig
+from footfall.core.config import WorkerConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.hub import Hub
 from footfall.core.imports import without_collections
 from footfall.core.machine import cores, held_bytes, memory_bytes, this_process

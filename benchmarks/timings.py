@@ -23,8 +23,8 @@ import numpy as np
 import psutil
 
 import footfall
-from footfall.core.config import EnvConfig
 from footfall.core.deployment import ServiceConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.model_file import Model
 from footfall.core.policy import Policy
 from footfall.core.recipe import AlgorithmConfig

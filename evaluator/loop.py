@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from footfall.core.config import EnvConfig, EvaluationConfig, ZooConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError, RunError, explain
+from footfall.core.evaluation_config import EvaluationConfig, ZooConfig
 from footfall.core.hub import Hub
 from footfall.core.machine import cores, this_process
 from footfall.core.model_file import Model

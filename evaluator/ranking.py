@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from footfall.core.config import ZooConfig
+from footfall.core.evaluation_config import ZooConfig
 from footfall.core.scores import RECORDS, Record, ZooEntry
 
 

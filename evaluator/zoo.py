@@ -8,8 +8,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from footfall.core.config import EnvConfig, ZooConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError, RunError, nearest
+from footfall.core.evaluation_config import ZooConfig
 from footfall.core.files import PARTIAL, remove_partial_files, write_atomically
 from footfall.core.model_file import Model, Origin
 from footfall.core.scores import Record, Scores, ZooEntry

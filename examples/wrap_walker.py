@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.model_file import Model, Origin
 from footfall.core.policy import Policy
 from footfall.core.recipe import AlgorithmConfig, CriticConfig, NetworkConfig, TowerConfig

@@ -58,7 +58,7 @@ def load(path: str | os.PathLike[str]) -> Policy:
 
 def make(env_id: str, **kwargs: Any) -> Env:
     """A Gymnasium env, as footfall's actors would build it."""
-    from footfall.core.config import EnvConfig
+    from footfall.core.env_config import EnvConfig
     from footfall.sims import factory
 
     return factory.make(EnvConfig(env_id), **kwargs)

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from footfall.core import machine
-from footfall.core.config import Config, EnvConfig
+from footfall.core.config import Config
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.model_file import Model
 from footfall.core.scores import Episode, Scores

@@ -12,8 +12,8 @@ import pytest
 import torch
 
 import footfall
-from footfall.core.config import EnvConfig
 from footfall.core.deployment import RayConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.model_file import Model
 from footfall.core.policy import Policy
 from footfall.core.recipe import AlgorithmConfig

@@ -1,54 +1,14 @@
 """Every setting of a run. `docs/config.md` is generated from these declarations."""
 
 import re
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass
 
 from footfall.core.deployment import RayConfig, RedisConfig, ServiceConfig
+from footfall.core.env_config import EnvChanges, EnvConfig
 from footfall.core.errors import InputError, nearest
+from footfall.core.evaluation_config import EvaluationConfig, ZooConfig
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.setting import Section, setting
-
-DEFAULT_TIME_LIMIT = 1000
-
-
-@dataclass(frozen=True)
-class WrapperConfig(Section):
-    name: str = field(
-        metadata={"description": "A class of `gymnasium.wrappers`, or `module:Name`."}
-    )
-    kwargs: dict[str, Any] = setting({}, "Its arguments.")
-
-
-@dataclass(frozen=True)
-class EnvConfig(Section):
-    id: str = setting("", "A Gymnasium id, or `module:Id` to import a module that registers it.")
-    kwargs: dict[str, Any] = setting({}, "Arguments for the env.")
-    wrappers: tuple[WrapperConfig, ...] = setting((), "Wrappers, innermost first.")
-    time_limit: int | None = setting(
-        None, f"Steps in an episode. Unset: the env's own limit, else {DEFAULT_TIME_LIMIT}.", ge=1
-    )
-    shaping: str | None = setting(
-        None,
-        "`module:function` that gives the reward to train on, called with "
-        "`(observation, action, reward, terminated, info)` after each step.",
-    )
-    termination_is_fall: bool = setting(False, "Count every termination as a fall.")
-
-
-@dataclass(frozen=True)
-class EnvChanges(Section):
-    kwargs: dict[str, Any] = setting({}, "Arguments that are added to the env's, or replace them.")
-    wrappers: tuple[WrapperConfig, ...] | None = setting(None, "Replaces the env's wrappers.")
-    time_limit: int | None = setting(None, "Replaces the env's time limit.", ge=1)
-
-    def apply(self, env: EnvConfig) -> EnvConfig:
-        return replace(
-            env,
-            kwargs=env.kwargs | self.kwargs,
-            wrappers=env.wrappers if self.wrappers is None else self.wrappers,
-            time_limit=self.time_limit or env.time_limit,
-        )
 
 
 @dataclass(frozen=True)
@@ -118,33 +78,6 @@ class ActorsConfig(Section):
         ge=1,
         le=4096,
     )
-
-
-@dataclass(frozen=True)
-class EvaluationConfig(Section):
-    episodes: int = setting(10, "Episodes for each checkpoint.", ge=1, le=100_000)
-    seed: int = setting(
-        1_000_000, "The first episode's seed; the others count up from it.", ge=0, lt=2**62
-    )
-    env: EnvChanges = setting(EnvChanges(), "How the env differs in evaluation.")
-    cpu_share: float = setting(
-        0.15, "The share of the machine's CPU that evaluation takes during training.", gt=0, le=1
-    )
-    workers: int | None = setting(
-        None, "Worker processes. Unset: as many as fit in `cpu_share`, at least one.", ge=1
-    )
-    final_seconds: float | None = setting(
-        None, "Time allowed for scoring the last checkpoint. Unset: by the simulator's speed.", ge=0
-    )
-
-
-@dataclass(frozen=True)
-class ZooConfig(Section):
-    max_fall_rate: float = setting(
-        0.3, "The env reward record needs a fall rate under this.", gt=0, le=1
-    )
-    rank_without_falls: bool = setting(False, "Rank by means over the episodes without a fall.")
-    keep: int = setting(20, "Former record holders that stay in the zoo.", ge=0)
 
 
 @dataclass(frozen=True)

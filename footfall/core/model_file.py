@@ -17,7 +17,7 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.files import write_atomically
 from footfall.core.imports import without_collections

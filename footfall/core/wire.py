@@ -14,7 +14,7 @@ import pydantic_core
 import safetensors.numpy
 from pydantic import TypeAdapter, ValidationError
 
-from footfall.core.config import EvaluationConfig
+from footfall.core.evaluation_config import EvaluationConfig
 from footfall.core.hub import Hub
 from footfall.core.records import MAX_REWARD, Chunk, Label, Transitions
 from footfall.core.reports import Task

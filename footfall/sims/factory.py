@@ -10,7 +10,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 
-from footfall.core.config import DEFAULT_TIME_LIMIT, EnvConfig
+from footfall.core.env_config import DEFAULT_TIME_LIMIT, EnvConfig
 from footfall.core.errors import InputError, nearest
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.records import MAX_REWARD
 from footfall.core.reports import first_changed
 from footfall.core.scores import Episode

@@ -18,7 +18,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.sims import factory
 from footfall.sims.script import Script
 

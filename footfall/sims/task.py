@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.reports import Task
 from footfall.core.spaces import Field, Spaces

@@ -8,7 +8,7 @@ import typer
 
 from footfall.core.errors import InputError, RunError
 from footfall.core.imports import without_collections
-from footfall.services.cli import control, node, training, zoo
+from footfall.services.cli import control, evaluate, node, training, zoo
 
 app = typer.Typer(
     help="Distributed actor-learner training for simulated bodies.",
@@ -22,7 +22,7 @@ for command in (
     brief(control.status),
     brief(control.scale),
     brief(control.stop),
-    training.evaluate,
+    evaluate.evaluate,
     training.serve,
     node.node,
 ):

@@ -5,7 +5,7 @@ import pytest
 
 from footfall.actors import collector, outbox
 from footfall.actors.collector import Collector
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.model_file import Model
 from footfall.core.policy import Policy
 from footfall.core.recipe import AlgorithmConfig

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from footfall.actors.stepping import Stepper
-from footfall.core.config import EnvConfig, WrapperConfig
+from footfall.core.env_config import EnvConfig, WrapperConfig
 from footfall.core.records import Transitions
 from footfall.sims.task import describe
 

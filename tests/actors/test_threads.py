@@ -10,7 +10,7 @@ import pytest
 from toy_envs import Clock
 
 from footfall.actors.stepping import Stepper
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.records import Transitions
 from footfall.sims.task import describe
 

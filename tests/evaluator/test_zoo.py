@@ -1,8 +1,9 @@
 import pytest
 
-from footfall.core.config import Goal, StageConfig, ZooConfig
+from footfall.core.config import Goal, StageConfig
 from footfall.core.curriculum import Curriculum
 from footfall.core.errors import InputError
+from footfall.core.evaluation_config import ZooConfig
 from footfall.core.scores import Episode, ZooEntry
 from footfall.evaluator.scoring import score
 from footfall.evaluator.zoo import Zoo

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from footfall.actors.stepping import Stepper
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.records import Transitions
 from footfall.sims.task import describe
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from footfall.actors.stepping import Stepper
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.services.launch import _check
 from footfall.services.run_directory import RunDirectory

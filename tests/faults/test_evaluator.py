@@ -6,8 +6,9 @@ from itertools import islice
 import pytest
 
 import footfall
-from footfall.core.config import EnvChanges, EvaluationConfig, ZooConfig
+from footfall.core.env_config import EnvChanges
 from footfall.core.errors import InputError, RunError
+from footfall.core.evaluation_config import EvaluationConfig, ZooConfig
 from footfall.core.records import Broadcast
 from footfall.core.reports import ActorsReport, EvaluatorReport, Task
 from footfall.core.scores import Episode

@@ -15,8 +15,9 @@ from footfall.actors.fleet import Fleet
 from footfall.actors.pool import Pool
 from footfall.actors.shift import Shift
 from footfall.actors.worker import WorkerSetup
-from footfall.core.config import EnvConfig, WorkerConfig
+from footfall.core.config import WorkerConfig
 from footfall.core.deployment import RayConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import RunError
 from footfall.core.model_file import Model
 from footfall.core.policy import Policy

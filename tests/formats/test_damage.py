@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import footfall
-from footfall.core.config import EnvConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.model_file import Model
 from footfall.core.policy import Policy

@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from footfall.core import machine
-from footfall.core.config import Config, EnvConfig, LearnerConfig
+from footfall.core.config import Config, LearnerConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.reports import Task
 from footfall.core.spaces import Spaces

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import footfall
-from footfall.core.config import EnvConfig, WrapperConfig
+from footfall.core.env_config import EnvConfig, WrapperConfig
 from footfall.core.errors import InputError
 from footfall.core.spaces import Spaces
 from footfall.sims.factory import make
@@ -21,7 +21,7 @@ def test_make_gives_a_gymnasium_env_with_the_arguments():
 
 def test_checking_halfcheetah_prints_nothing_and_leaves_no_file(tmp_path):
     code = (
-        "from footfall.core.config import EnvConfig; from footfall.sims.task import describe\n"
+        "from footfall.core.env_config import EnvConfig; from footfall.sims.task import describe\n"
         "describe([EnvConfig('HalfCheetah-v5')])"
     )
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
