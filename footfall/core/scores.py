@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 Record = Literal["shaping_reward", "env_reward", "fall_rate", "success_rate"]
 RECORDS: tuple[Record, ...] = get_args(Record)
+Interval = tuple[float, float]  # low and high, at 95% confidence
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Scores:
     shaping_reward_without_falls: float | None
     env_reward_without_falls: float | None
     seeds: tuple[int, ...]
+    shaping_reward_interval: Interval | None = None
+    env_reward_interval: Interval | None = None
+    fall_rate_interval: Interval | None = None
+    length_interval: Interval | None = None
+    success_rate_interval: Interval | None = None
 
     @property
     def failure_rate(self) -> float:

@@ -33,7 +33,9 @@ def _plain(value: Any) -> Any:
     plain: dict[str, Any] = {}
     for name, repeated, optional, nested in _layout(value.DESCRIPTOR):
         part = getattr(value, name)
-        if repeated:
+        if name.endswith("_interval"):  # a list cannot be unset
+            plain[name] = part[:] or None
+        elif repeated:
             plain[name] = list(map(_plain, part)) if nested else part[:]
         elif optional and not value.HasField(name):
             plain[name] = None

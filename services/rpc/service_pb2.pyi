@@ -63,6 +63,11 @@ class ZooEntry(_message.Message):
     SHAPING_REWARD_WITHOUT_FALLS_FIELD_NUMBER: _builtins.int
     ENV_REWARD_WITHOUT_FALLS_FIELD_NUMBER: _builtins.int
     SEEDS_FIELD_NUMBER: _builtins.int
+    SHAPING_REWARD_INTERVAL_FIELD_NUMBER: _builtins.int
+    ENV_REWARD_INTERVAL_FIELD_NUMBER: _builtins.int
+    FALL_RATE_INTERVAL_FIELD_NUMBER: _builtins.int
+    LENGTH_INTERVAL_FIELD_NUMBER: _builtins.int
+    SUCCESS_RATE_INTERVAL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """the checkpoint's number"""
     stage: _builtins.int
@@ -88,6 +93,18 @@ class ZooEntry(_message.Message):
 
     @_builtins.property
     def seeds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def shaping_reward_interval(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """95% confidence intervals: low and high, or empty where there is none."""
+
+    @_builtins.property
+    def env_reward_interval(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def fall_rate_interval(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def length_interval(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def success_rate_interval(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
     def __init__(
         self,
         *,
@@ -108,10 +125,15 @@ class ZooEntry(_message.Message):
         shaping_reward_without_falls: _builtins.float | None = ...,
         env_reward_without_falls: _builtins.float | None = ...,
         seeds: _abc.Iterable[_builtins.int] | None = ...,
+        shaping_reward_interval: _abc.Iterable[_builtins.float] | None = ...,
+        env_reward_interval: _abc.Iterable[_builtins.float] | None = ...,
+        fall_rate_interval: _abc.Iterable[_builtins.float] | None = ...,
+        length_interval: _abc.Iterable[_builtins.float] | None = ...,
+        success_rate_interval: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "env_reward", b"env_reward", "env_reward_without_falls", b"env_reward_without_falls", "fall_rate", b"fall_rate", "length", b"length", "shaping_reward", b"shaping_reward", "shaping_reward_without_falls", b"shaping_reward_without_falls", "success_rate", b"success_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "complete", b"complete", "env_reward", b"env_reward", "env_reward_without_falls", b"env_reward_without_falls", "episodes", b"episodes", "fall_rate", b"fall_rate", "faults", b"faults", "id", b"id", "length", b"length", "records", b"records", "seconds", b"seconds", "seeds", b"seeds", "shaping_reward", b"shaping_reward", "shaping_reward_without_falls", b"shaping_reward_without_falls", "stage", b"stage", "steps", b"steps", "success_rate", b"success_rate", "updates", b"updates"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "complete", b"complete", "env_reward", b"env_reward", "env_reward_interval", b"env_reward_interval", "env_reward_without_falls", b"env_reward_without_falls", "episodes", b"episodes", "fall_rate", b"fall_rate", "fall_rate_interval", b"fall_rate_interval", "faults", b"faults", "id", b"id", "length", b"length", "length_interval", b"length_interval", "records", b"records", "seconds", b"seconds", "seeds", b"seeds", "shaping_reward", b"shaping_reward", "shaping_reward_interval", b"shaping_reward_interval", "shaping_reward_without_falls", b"shaping_reward_without_falls", "stage", b"stage", "steps", b"steps", "success_rate", b"success_rate", "success_rate_interval", b"success_rate_interval", "updates", b"updates"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__env_reward: _TypeAlias = _typing.Literal["env_reward"]  # noqa: Y015
     _WhichOneofArgType__env_reward: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward"]  # noqa: Y015

@@ -31,6 +31,7 @@ def entry():
         shaping_reward_without_falls=None,
         env_reward_without_falls=1e-300,
         seeds=(0, 2**63),
+        shaping_reward_interval=(-150.0, -130.2),
     )
 
 

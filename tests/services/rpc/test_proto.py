@@ -27,6 +27,7 @@ def test_a_message_has_its_records_fields(record):
 def test_a_field_that_may_be_none_may_be_unset(record):
     message = getattr(pb, record.__name__).DESCRIPTOR
     nullable = [field.name for field in fields(record) if "None" in str(field.type)]
+    nullable = [name for name in nullable if not name.endswith("_interval")]  # those are empty
     assert nullable
     assert [name for name in nullable if not message.fields_by_name[name].has_presence] == []
 
