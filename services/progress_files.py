@@ -3,8 +3,9 @@
 import json
 import logging
 import time
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,31 @@ from pydantic import ValidationError
 from footfall.core.errors import InputError
 from footfall.core.files import write_atomically
 from footfall.core.machine import this_process
-from footfall.core.reports import Status
+from footfall.core.reports import Process, Status
+from footfall.core.scores import ZooEntry
 from footfall.core.timer import Timer
-from footfall.core.wire import from_json, to_json, to_plain
+from footfall.core.wire import from_json, from_plain, to_json, to_plain
 
 log = logging.getLogger(__name__)
 
 STATUS_FILE = "status.json"
+PROGRESS_FILE = "progress.jsonl"
 STALE_SECONDS = 60.0  # for a run on another host, whose process cannot be looked at
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """What is read back from a line of `progress.jsonl`."""
+
+    running: bool
+    steps: int
+    updates: int
+    seconds: float
+    stage: int
+    learner: Process
+    latest: ZooEntry | None  # these two without their seeds
+    best: ZooEntry | None
+    training_return: float | None = None  # the mean env reward of the actors' recent episodes
 
 
 class ProgressFiles:
@@ -49,10 +67,11 @@ class ProgressFiles:
 
     def _append(self, status: Status, scalars: dict[str, float]) -> None:
         line = to_plain(status) | {"actors": len(status.actors)}
+        line["training_return"] = scalars.get("actors/env_reward")
         for entry in filter(None, (line["latest"], line["best"])):
             del entry["seeds"]
         text = json.dumps(line).encode() + b"\n"
-        with (self._run_dir / "progress.jsonl").open("ab", buffering=0) as file:
+        with (self._run_dir / PROGRESS_FILE).open("ab", buffering=0) as file:
             if (written := file.write(text)) < len(text):  # a full disk must leave no half line
                 file.truncate(file.tell() - written)
         self._chart(status, scalars)
@@ -70,6 +89,19 @@ class ProgressFiles:
         event = Event(wall_time=status.time, step=status.steps, summary={"value": values})
         self._board.write_event(event)
         self._board.flush()
+
+
+def read_progress(run_dir: Path) -> Iterator[Moment]:
+    """Oldest first, without the lines that a crash has torn or that are still being written."""
+    with suppress(FileNotFoundError), (run_dir / PROGRESS_FILE).open("rb") as file:
+        for text in file:
+            try:
+                line = json.loads(text)
+                for entry in filter(None, (line["latest"], line["best"])):
+                    entry["seeds"] = ()
+                yield from_plain(Moment, line)
+            except (ValueError, KeyError, TypeError):
+                continue
 
 
 def read_status(run_dir: Path) -> Status:

@@ -80,13 +80,18 @@ class RunDirectory:
         """None while there is nothing to resume, in which case any settings fit."""
         if not self._record_file.exists() or self._is_blank():
             return None
-        return self._read_record()
+        return self.read_record()
+
+    def is_run(self) -> bool:
+        """Whether a learner or an evaluator has begun to keep a run here."""
+        marks = (self._lock_file, self._record_file, self.path / ZOO_LOCK, self.path / "zoo")
+        return any(mark.exists() for mark in marks)
 
     @property
     def resume_command(self) -> str:
         return f"footfall train --run-dir {shlex.quote(str(self.path))}"
 
-    def _read_record(self) -> RunRecord:
+    def read_record(self) -> RunRecord:
         try:
             plain = json.loads(self._record_file.read_bytes())
             if plain["format"] > RUN_FORMAT:
@@ -186,7 +191,7 @@ class RunDirectory:
 
     def _has_record(self) -> bool:
         with suppress(InputError, OSError):
-            return bool(self._read_record())
+            return bool(self.read_record())
         return False
 
     def _refuse(self, reason: str) -> None:
