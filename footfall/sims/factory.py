@@ -1,27 +1,30 @@
 """Builds the env that a config describes."""
 
-import importlib
 import logging
-import sys
 import warnings
-from pathlib import Path
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from footfall.core.env_config import DEFAULT_TIME_LIMIT, EnvConfig
 from footfall.core.errors import InputError, nearest
+from footfall.sims.families import family_of
+from footfall.sims.named_code import find_code as find_code
+from footfall.sims.named_code import import_module, in_one_line
 
 log = logging.getLogger(__name__)
 
 Env = gym.Env[Any, Any]
 
+_NO_LIMIT = -1  # as `gymnasium.make` takes it
+
 
 def make(config: EnvConfig, **options: Any) -> Env:
     """The env with its time limit, wrappers and shaping; `options` go to `gymnasium.make`."""
     spec = find_spec(config.id)
-    limit = spec.max_episode_steps or DEFAULT_TIME_LIMIT
+    limit = _own_limit(spec) or DEFAULT_TIME_LIMIT
     arguments = {
         "max_episode_steps": limit,
         "disable_env_checker": True,
@@ -33,7 +36,7 @@ def make(config: EnvConfig, **options: Any) -> Env:
     doing = f"make {config.id}"
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            env = gym.make(spec, **arguments)
+            env = _build(spec, **arguments)
         if config.wrappers:
             env = RewardTally(env)
         for wrapper in config.wrappers:
@@ -47,49 +50,41 @@ def make(config: EnvConfig, **options: Any) -> Env:
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"cannot {doing}: {_in_one_line(error)}") from error
+        raise InputError(f"cannot {doing}: {in_one_line(error)}") from error
     return Shaping(env, config.shaping) if config.shaping else env
+
+
+def _build(spec: EnvSpec, max_episode_steps: int | None, **arguments: Any) -> Env:
+    if not (family := family_of(spec.id)):
+        return gym.make(spec, max_episode_steps, **arguments)
+    # The limit goes outside a family's wrappers, which may take several steps for one.
+    env: Env = family.load().make(spec, max_episode_steps=_NO_LIMIT, **arguments)
+    limit = max_episode_steps or _own_limit(spec) or _NO_LIMIT
+    return env if limit == _NO_LIMIT else gym.wrappers.TimeLimit(env, limit)
+
+
+def _own_limit(spec: EnvSpec) -> int | None:
+    family = family_of(spec.id)
+    return spec.max_episode_steps or (family.time_limit if family else None)
 
 
 def announce_default_limit(config: EnvConfig) -> None:
     limits = config.time_limit, config.kwargs.get("max_episode_steps")
-    if not (any(limits) or find_spec(config.id).max_episode_steps):
+    if not (any(limits) or _own_limit(find_spec(config.id))):
         log.info("the env has no time limit: env.time_limit is %d steps", DEFAULT_TIME_LIMIT)
 
 
-def find_spec(env_id: str) -> gym.envs.registration.EnvSpec:
+def find_spec(env_id: str) -> EnvSpec:
     module, _, name = env_id.rpartition(":")
     if module:
-        _import(module)
+        import_module(module)
+    if family := family_of(name):
+        family.load()
     if name not in gym.registry:
         newest_last = sorted(gym.registry.values(), key=lambda spec: spec.version or 0)
         newest = {spec.id.rpartition("-v")[0]: spec.id for spec in newest_last}
         raise InputError(f"unknown env {env_id}{nearest(name, newest.values())}")
     return gym.registry[name]
-
-
-def find_code(name: str) -> Any:
-    """The object that `module:name` means; a bare name is one of Gymnasium's wrappers."""
-    module_name, _, attribute = name.rpartition(":")
-    module = _import(module_name or "gymnasium.wrappers")
-    if not hasattr(module, attribute):
-        raise InputError(f"{module.__name__} has no {attribute}{nearest(attribute, dir(module))}")
-    return getattr(module, attribute)
-
-
-def _import(module: str) -> Any:
-    if module == "__main__":
-        raise InputError("workers cannot import __main__: move that code into a module of its own")
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.insert(0, here)  # as `python -m` does; an installed command does not
-    try:
-        return importlib.import_module(module)
-    except Exception as error:
-        raise InputError(f"cannot import {module}: {_in_one_line(error)}") from error
-
-
-def _in_one_line(error: Exception) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 
 class RewardTally(gym.RewardWrapper[Any, Any]):

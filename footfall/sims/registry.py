@@ -6,7 +6,7 @@ _ENTRY_POINTS = {
 }
 
 # These envs end their own episodes by counting frames, so Gymnasium's limit must never come first.
-_UNREACHED_STEP_LIMIT = 10**9
+UNREACHED_STEP_LIMIT = 10**9
 
 
 def register() -> None:
@@ -15,4 +15,4 @@ def register() -> None:
 
     for env_id, entry_point in _ENTRY_POINTS.items():
         if env_id not in registration.registry:
-            registration.register(env_id, entry_point, max_episode_steps=_UNREACHED_STEP_LIMIT)
+            registration.register(env_id, entry_point, max_episode_steps=UNREACHED_STEP_LIMIT)

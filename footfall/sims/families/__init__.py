@@ -1,0 +1,77 @@
+"""The families of simulators that footfall knows by their ids. Each is an extra and a module here.
+
+Importing a family's module registers its envs. The module gives `make(spec, **arguments)`, an env
+with no time limit of Gymnasium's, and `Expert` if it has a teacher of its own.
+"""
+
+import importlib
+import re
+from dataclasses import dataclass
+from importlib.util import find_spec
+from types import ModuleType
+
+from footfall.core.env_config import EnvConfig
+from footfall.core.errors import InputError
+from footfall.sims.registry import UNREACHED_STEP_LIMIT
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    extra: str
+    packages: tuple[str, ...]  # that the extra installs
+    ids: str  # a pattern for their start
+    example: str
+    time_limit: int | None = None  # for ids that are registered without one
+    seed_is_task: bool = False
+
+    @property
+    def is_installed(self) -> bool:
+        return all(map(find_spec, self.packages))
+
+    @property
+    def how_to_install(self) -> str:
+        return f"pip install 'footfall[{self.extra}]'"
+
+    def load(self) -> ModuleType:
+        if not self.is_installed:
+            raise InputError(f"{self.name} is not installed: {self.how_to_install}")
+        try:
+            return importlib.import_module(f"{__name__}.{self.extra.replace('-', '_')}")
+        except ImportError as error:
+            cause = " ".join(str(error).split())
+            raise InputError(
+                f"cannot import {self.name} ({cause}): {self.how_to_install}"
+            ) from error
+
+
+FAMILIES = (
+    Family(
+        "MiniGrid",
+        "minigrid",
+        ("minigrid",),
+        "MiniGrid-|BabyAI-",
+        "BabyAI-GoToRedBall-v0",
+        UNREACHED_STEP_LIMIT,  # each level has its own
+        seed_is_task=True,
+    ),
+    Family(
+        "Atari",
+        "atari",
+        ("ale_py", "cv2"),
+        r"ALE/|\w+NoFrameskip-v",
+        "ALE/Pong-v5",
+        UNREACHED_STEP_LIMIT,  # the emulator stops at 108,000 frames
+    ),
+)
+
+
+def family_of(env_id: str) -> Family | None:
+    name = env_id.rpartition(":")[2]
+    return next((each for each in FAMILIES if re.match(each.ids, name)), None)
+
+
+def seed_is_task(config: EnvConfig) -> bool:
+    """Whether the seed of a reset picks the goal or the level."""
+    family = family_of(config.id)
+    return bool(family and family.seed_is_task)
