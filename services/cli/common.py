@@ -29,6 +29,7 @@ Set = Annotated[
 TokenFile = Annotated[
     Path | None, typer.Option(help="Holds the service's token. Default: $FOOTFALL_TOKEN.")
 ]
+Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
 CaFile = Annotated[Path | None, typer.Option(help="Use TLS, and trust this certificate.")]
 
 
