@@ -63,9 +63,9 @@ class Stepper:
         actions = decide(observations)
         env_actions = self.spaces.to_env(actions)
         overflowed = np.isnan(actions.sum(1)).tolist()
-        start = self._threads.start
-        steps = {  # `[slot, ...]` is an array even where the space has no dimensions
-            slot: start(slot, self._advance, slot, env_actions[slot, ...], overflowed[slot])
+        start, action_at = self._threads.start, self.spaces.action_at
+        steps = {
+            slot: start(slot, self._advance, slot, action_at(env_actions, slot), overflowed[slot])
             for slot, simulator in enumerate(self.simulators)
             if simulator.running and slot not in resets
         }
@@ -153,6 +153,8 @@ class Stepper:
 
 
 def random_actions(spaces: Spaces, rng: np.random.Generator) -> Callable[[Floats], Floats]:
+    if choices := spaces.choices:
+        return lambda rows: rng.integers(choices, size=(len(rows), len(choices))).astype(np.float32)
     return lambda rows: 2 * rng.random((len(rows), spaces.action_size), np.float32) - 1
 
 

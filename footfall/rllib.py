@@ -44,10 +44,12 @@ class ZooModule(TorchRLModule):
         arrays = tree.map_structure(lambda values: values.numpy(force=True), batch[Columns.OBS])
         rows = (tree.unflatten_as(arrays, row) for row in zip(*tree.flatten(arrays), strict=True))
         actions = self.policy.decide(np.stack([spaces.flatten(row) for row in rows]))
+        for_env = torch.from_numpy(spaces.to_env(actions))
+        scaled = torch.from_numpy(actions).reshape(-1, *spaces.action_shape)
         # By default RLlib scales the first from [-1, 1] itself. Otherwise it passes the second on.
         return {
-            Columns.ACTIONS: torch.from_numpy(actions).reshape(-1, *spaces.action_shape),
-            Columns.ACTIONS_FOR_ENV: torch.from_numpy(spaces.to_env(actions)),
+            Columns.ACTIONS: for_env if spaces.discrete else scaled,
+            Columns.ACTIONS_FOR_ENV: for_env,
         }
 
     def _forward_train(self, batch: dict[str, Any], **kwargs: Any) -> NoReturn:

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from footfall.core.distributions import Distribution
 from footfall.core.policy import Policy
 from footfall.core.recipe import known
 from footfall.core.spaces import Floats
@@ -28,17 +29,26 @@ class Explorer:
 
     @torch.inference_mode()
     def decide(self, observations: Floats) -> Floats:
-        """One decision for every env: raw [envs, observation] → [envs, action] in [-1, 1]."""
+        """One decision for every env: raw [envs, observation] → [envs, action]."""
         actor, inputs = self._policy.actor, self._policy.read(observations)
         if actor.stochastic:
-            mean, log_std = (self._of_each_head(part) for part in actor.gaussian(inputs))
-            actions = np.tanh(mean + np.exp(log_std) * self._normal(mean))
+            noise = torch.from_numpy(actor.noise(self._random, len(inputs))).to(inputs.device)
+            actions = self._of_each_head(actor.sample(inputs, noise))
         else:
             actions = self._of_each_head(actor(inputs))
         if self._noise:
             self._decisions += 1
             actions = (actions + self._sigma()[:, None] * self._normal(actions)).clip(-1, 1)
         return np.asarray(actions, np.float32)
+
+    @torch.inference_mode()
+    def log_probs(self, observations: Floats, actions: Floats) -> Floats | None:
+        """How likely `decide` was to take these actions, [n], for an algorithm that asks."""
+        policy = self._policy
+        if not isinstance(actor := policy.actor, Distribution):
+            return None
+        features = actor.encoder.encode(policy.read(observations))
+        return actor.assess(features, policy.tensor(actions))[0].numpy(force=True)
 
     def _of_each_head(self, proposals: torch.Tensor) -> Floats:
         chosen: Floats = proposals.numpy(force=True)[self._heads, self._envs]

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from footfall.core.encoder import Encoder
 from footfall.core.recipe import Activation, AlgorithmConfig, NetworkConfig, known
-from footfall.core.spaces import Spaces
+from footfall.core.spaces import Floats, Spaces
 
 ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu_,
@@ -38,7 +40,7 @@ class Linear(nn.Module):
 
 def rms_norm(rows: Tensor) -> Tensor:
     """Each row ÷ its root mean square. On a CPU this is 3 times as fast as `torch.rms_norm`."""
-    lengths = rows.new_full((len(rows), 1), rows.shape[1] ** 0.5)
+    lengths = rows.new_full((rows.shape[0], 1), rows.shape[1] ** 0.5)
     return torch._weight_norm(rows, lengths)
 
 
@@ -87,16 +89,19 @@ class Towers(nn.ModuleList):
 class Actor(nn.Module):
     """Proposes an action for each head. SAC's also gives the spread of a Gaussian around it."""
 
-    def __init__(self, spaces: Spaces, config: AlgorithmConfig) -> None:
+    def __init__(self, spaces: Spaces, config: AlgorithmConfig, outputs: int = 0) -> None:
         super().__init__()
         self.stochastic = config.name == "sac"
-        self.towers = Towers(1, spaces.observation_size, config.actor)
+        self.noise_shape: tuple[int, ...] = (spaces.action_size,)
+        self.encoder = Encoder(spaces)
+        self.towers = Towers(1, self.encoder.outputs, config.actor)
         widths = known(config.actor.hidden)
         self.hidden = Layers(config.heads, self.towers.outputs, widths, config.actor)
-        outputs = spaces.action_size * (2 if self.stochastic else 1)
+        outputs = outputs or spaces.action_size * (2 if self.stochastic else 1)
         # Small first actions start where tanh passes gradients.
         self.out = Linear(config.heads, self.hidden.outputs, outputs, gain=0.1)
-        self.out.bias.detach()[..., spaces.action_size :] += FIRST_LOG_STD
+        if self.stochastic:
+            self.out.bias.detach()[..., spaces.action_size :] += FIRST_LOG_STD
 
     def forward(self, observation: Tensor) -> Tensor:
         """[batch, observation] → actions in [-1, 1], [heads, batch, action]"""
@@ -108,8 +113,20 @@ class Actor(nn.Module):
         mean, log_std = self._outputs(observation).chunk(2, -1)
         return mean, log_std.clamp(*LOG_STD_RANGE)
 
+    def noise(self, rng: np.random.Generator, rows: int) -> Floats:
+        """The randomness that `sample` turns into `rows` actions."""
+        return rng.standard_normal((rows, *self.noise_shape), np.float32)
+
+    def sample(self, observation: Tensor, noise: Tensor) -> Tensor:
+        """A draw from a stochastic actor's distribution, [heads, batch, action]."""
+        mean, log_std = self.gaussian(observation)
+        return torch.addcmul(mean, log_std.exp(), noise).tanh()
+
     def _outputs(self, observation: Tensor) -> Tensor:
-        outputs: Tensor = self.out(self.hidden(self.towers(observation)))
+        return self._head(self.encoder.encode(observation))
+
+    def _head(self, features: Tensor) -> Tensor:
+        outputs: Tensor = self.out(self.hidden(self.towers(features)))
         return outputs
 
 
@@ -122,7 +139,8 @@ class Critic(nn.Module):
         self.heads, self.twins = config.heads, known(config.critics)
         self.action_gain = network.action_gain
         self.plain = not (network.towers or network.action_tower) and self.heads == 1
-        self.towers = Towers(self.twins, spaces.observation_size, network)
+        self.encoder = Encoder(spaces)
+        self.towers = Towers(self.twins, self.encoder.outputs, network)
         self.action_tower = Layers(self.twins, spaces.action_size, network.action_tower, network)
         members, inputs = self.heads * self.twins, self.towers.outputs + self.action_tower.outputs
         self.hidden = Layers(members, inputs, known(network.hidden), network)
@@ -130,7 +148,7 @@ class Critic(nn.Module):
 
     def forward(self, observation: Tensor, action: Tensor) -> Tensor:
         """[batch, observation], [heads or 1, batch, action] → Q, [heads, twins, batch]"""
-        action = action * self.action_gain
+        observation, action = self.encoder.encode(observation), action * self.action_gain
         if self.plain:
             x = torch.cat([observation.unsqueeze(0), action], -1)
         else:
@@ -144,3 +162,18 @@ class Critic(nn.Module):
         parts = self.towers(observation), acted.unflatten(1, action.shape[:2]).transpose(0, 1)
         joined = torch.cat([part.expand(self.heads, self.twins, -1, -1) for part in parts], -1)
         return joined.flatten(0, 1)
+
+
+class Value(nn.Module):
+    """PPO's critic. It reads the actor's features, so that images are convolved once."""
+
+    def __init__(self, features: int, config: AlgorithmConfig) -> None:
+        super().__init__()
+        self.towers = Towers(1, features, config.critic)
+        self.hidden = Layers(1, self.towers.outputs, known(config.critic.hidden), config.critic)
+        self.out = Linear(1, self.hidden.outputs, 1, gain=0.1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        """[batch, features] → V, [batch]"""
+        value: Tensor = self.out(self.hidden(self.towers(features)))
+        return value.view(-1)

@@ -1,13 +1,15 @@
 """The model that learner, actors, evaluator and `footfall.load` all use."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
+import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from footfall.core.network import Actor, Critic
-from footfall.core.recipe import AlgorithmConfig
+from footfall.core.distributions import actor_for
+from footfall.core.network import Critic
+from footfall.core.recipe import AlgorithmConfig, known
 from footfall.core.spaces import Floats, Spaces
 
 REACH = 10.0  # spreads from the mean, within which a value counts in full
@@ -79,8 +81,8 @@ class Policy(nn.Module):
         super().__init__()
         self.spaces = spaces
         self.config = config = config.fitted(spaces)
-        self.statistics = Statistics(spaces.observation_size)
-        self.actor = Actor(spaces, config)
+        self.statistics = Statistics(spaces.value_size)
+        self.actor = actor_for(spaces, config)
         self.critic = Critic(spaces, config) if config.heads > 1 else None
 
     def move_to(self, device: torch.device) -> Self:
@@ -90,41 +92,79 @@ class Policy(nn.Module):
                 setattr(self.statistics, name, tensor.cpu())
         return self
 
-    def observe(self, observations: Tensor) -> None:
-        """Count raw observations, [n, observation], into the statistics."""
-        if self.config.normalise_observations and len(observations):
-            self.statistics.add(observations)
+    def observe(self, values: Tensor) -> None:
+        """Count raw observations without their pixels, [n, value_size], into the statistics."""
+        if self.config.normalise_observations and values.numel():
+            self.statistics.add(values)
 
     def normalise(self, observations: Tensor) -> Tensor:
         """Raw observations, [..., observation], as the networks read them."""
+        if not self.spaces.images:
+            return self._standardise(observations)
+        if not (size := self.spaces.value_size):
+            return observations / 255
+        values, pixels = observations[..., :size], observations[..., size:]
+        return torch.cat([self._standardise(values), pixels / 255], -1)
+
+    def _standardise(self, observations: Tensor) -> Tensor:
         if not self.config.normalise_observations:
             return observations
         statistics, limit = self.statistics, self.config.observation_clip
         standard = (observations - statistics.shift).mul_(statistics.scale)
         return standard if limit is None else standard.clamp_(-limit, limit)
 
-    def read(self, observations: Floats) -> Tensor:
-        """Raw observations in an array, normalised on the networks' device and in their dtype."""
+    def tensor(self, array: Floats) -> Tensor:
+        """A copy on the networks' device and in their dtype."""
         like = self.statistics.shift
-        return self.normalise(torch.tensor(observations, dtype=like.dtype, device=like.device))
+        return torch.tensor(array, dtype=like.dtype, device=like.device)
+
+    def read(self, observations: Floats) -> Tensor:
+        """Raw observations in an array, as the networks read them."""
+        return self.normalise(self.tensor(observations))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        """Raw flat observations, [n, observation] → the best actions, [n, action].
+
+        They are in [-1, 1], or the indices of discrete choices, in the observations' dtype.
+        """
+        inputs = self.normalise(observations)
+        return self._elect(inputs, self.actor(inputs))
 
     @torch.inference_mode()
     def decide(self, observations: Floats) -> Floats:
-        """Raw flat observations, [n, observation] → the best actions in [-1, 1], [n, action]."""
-        inputs = self.read(observations)
-        proposals: Tensor = self.actor(inputs)
-        if self.critic is None:
-            actions = proposals[0]
+        """`forward`, on arrays."""
+        return self.forward(self.tensor(observations)).to("cpu", torch.float32).numpy()
+
+    @torch.inference_mode()
+    def sample(self, observations: Floats, rngs: Sequence[np.random.Generator]) -> Floats:
+        """Like `decide`, but each row's action is drawn, with that row's generator.
+
+        An actor without a distribution gets Gaussian noise of σ = `exploration.noise`.
+        """
+        actor, inputs = self.actor, self.read(observations)
+        noise = self.tensor(np.concatenate([actor.noise(rng, 1) for rng in rngs]))
+        if actor.stochastic:
+            actions = self._elect(inputs, actor.sample(inputs, noise))
         else:
-            heads, n, _ = proposals.shape
-            q = self.critic(inputs.repeat(heads, 1), proposals.view(1, heads * n, -1))
-            actions = proposals[vote(q.view(-1, heads, n)), torch.arange(n, device=q.device)]
+            sigma = known(self.config.exploration.noise)
+            actions = self._elect(inputs, actor(inputs)) + sigma * noise
+        if not self.spaces.discrete:
+            actions = actions.clamp(-1, 1)
         return actions.to("cpu", torch.float32).numpy()
 
-    def act(self, observation: Any) -> NDArray[Any]:
+    def act(self, observation: Any) -> Any:
         """The env's own observation → the best action, in the env's own units."""
-        actions = self.spaces.to_env(self.decide(self.spaces.flatten(observation)[None]))
-        return actions[0, ...]
+        spaces = self.spaces
+        return spaces.action_at(spaces.to_env(self.decide(spaces.flatten(observation)[None])), 0)
+
+    def _elect(self, inputs: Tensor, proposals: Tensor) -> Tensor:
+        """The heads' proposals, [heads, n, action] → the one that wins each row, [n, action]."""
+        if self.critic is None:
+            return proposals[0]
+        heads, n, size = proposals.shape
+        q = self.critic(inputs.repeat(heads, 1), proposals.view(1, heads * n, size))
+        winners = vote(q.view(-1, heads, n))
+        return proposals.gather(0, winners.view(1, n, 1).expand(1, n, size))[0]
 
 
 def vote(scores: Tensor) -> Tensor:

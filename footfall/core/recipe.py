@@ -65,7 +65,7 @@ class ExplorationConfig(Section):
     """
 
     noise: float | None = setting(
-        None, "σ of the noise on actions in [-1, 1]; null is 0.2, or 0 for SAC.", ge=0
+        None, "σ of the noise on actions in [-1, 1]; null is 0.2, or 0 for SAC and PPO.", ge=0
     )
     every: int = setting(1, "Only every n-th decision of an episode is noisy.", ge=1)
     episode_decay: float = setting(1.0, "Multiplies σ for each episode of the run.", gt=0, le=1)
@@ -77,7 +77,7 @@ class ExplorationConfig(Section):
 
 @dataclass(frozen=True)
 class AlgorithmConfig(Section):
-    name: Literal["sac", "td3", "ddpg"] = setting("sac", "The learning algorithm.")
+    name: Literal["sac", "td3", "ddpg", "ppo"] = setting("sac", "The learning algorithm.")
     discount: float = setting(0.99, "γ, for each step.", ge=0, lt=1)
     n_step: int = setting(3, "Rewards summed before the critic's estimate is used.", ge=1, le=100)
     batch_size: int = setting(256, "Transitions in an update.", ge=1, le=65536)
@@ -130,6 +130,20 @@ class AlgorithmConfig(Section):
     target_noise_clip: float = setting(0.5, "TD3: the limit of that noise.", ge=0)
     exploration: ExplorationConfig = setting(ExplorationConfig(), "Noise on actors' actions.")
 
+    round_steps: int | None = setting(
+        None, "PPO: steps between two policies; null is 2048, or 1024 with images.", ge=2, le=2**24
+    )
+    epochs: int | None = setting(
+        None, "PPO: passes over each round; null is 8, or 3 with images.", ge=1, le=1000
+    )
+    clip: float = setting(0.2, "PPO: ε, the change of probability that is rewarded.", gt=0)
+    gae_lambda: float = setting(0.95, "PPO: λ of the advantage estimate.", ge=0, le=1)
+    entropy_weight: float | None = setting(
+        None, "PPO: the weight of entropy; null is 0.01 for discrete actions, else 0.", ge=0
+    )
+    value_weight: float = setting(0.5, "PPO: the weight of the critic's squared error.", gt=0)
+    max_gradient_norm: float = setting(0.5, "PPO: a longer gradient is shortened to this.", gt=0)
+
     def __post_init__(self) -> None:
         widths = {"critic.action_tower": self.critic.action_tower}
         for key, network in self._networks.items():
@@ -143,28 +157,53 @@ class AlgorithmConfig(Section):
                 raise InputError(f"algorithm.{key} leaves the last of {self.heads} heads no rate")
         if min(self.exploration.actor_scales, default=-1) < 0:
             raise InputError("algorithm.exploration.actor_scales needs values, each at least 0")
+        if self.on_policy and self.heads > 1:
+            raise InputError("PPO has no ensemble: leave algorithm.heads at 1, or use --algo sac")
+        if self.on_policy and self.exploration.noise:
+            raise InputError(
+                "PPO explores by its own distribution: leave algorithm.exploration.noise unset"
+            )
+
+    @property
+    def on_policy(self) -> bool:
+        """Whether it learns from rounds of fresh steps, and not from a replay."""
+        return self.name == "ppo"
 
     def fitted(self, spaces: Spaces) -> "AlgorithmConfig":
         """This config with the defaults that follow from the algorithm and the spaces filled in."""
+        if spaces.discrete and not self.on_policy:
+            raise InputError(
+                f"{self.name.upper()} needs continuous actions, and the env's are discrete: "
+                "use --algo ppo"
+            )
         for key, network in self._networks.items():
+            if network.towers and spaces.images:
+                raise InputError(f"algorithm.{key}.towers cannot slice an observation with images")
             for index, tower in enumerate(network.towers):
                 if not tower.inputs(spaces.observation_size):
                     raise InputError(
                         f"algorithm.{key}.towers: tower {index} reads none of the "
                         f"observation's {spaces.observation_size} values"
                     )
-        ddpg = self.name == "ddpg"
+        ddpg, noisy = self.name == "ddpg", self.name in ("td3", "ddpg")
         fitted: AlgorithmConfig = _filled(
             replace(
                 self,
                 actor=_filled(self.actor, hidden=(128, 128)),
                 critic=_filled(self.critic, hidden=(128, 128)),
-                exploration=_filled(self.exploration, noise=0.0 if self.name == "sac" else 0.2),
+                exploration=_filled(self.exploration, noise=0.2 if noisy else 0.0),
             ),
-            critics=1 if ddpg else 2,
+            critics=1 if ddpg or self.on_policy else 2,
             actor_delay=1 if ddpg else 2,
             target_noise=0.0 if ddpg else 0.2,
         )
+        if self.on_policy:
+            fitted = _filled(
+                fitted,
+                round_steps=1024 if spaces.images else 2048,
+                epochs=3 if spaces.images else 8,
+                entropy_weight=0.01 if spaces.discrete else 0.0,
+            )
         return fitted
 
     @property

@@ -10,7 +10,7 @@ import numpy as np
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.reports import Task
-from footfall.core.spaces import Field, Spaces
+from footfall.core.spaces import Field, Spaces, image_layout
 from footfall.sims import mujoco_warnings
 from footfall.sims.factory import Env, make
 from footfall.sims.sources import body_sources, code_sources
@@ -37,22 +37,42 @@ def describe(envs: Sequence[EnvConfig], *, with_script: bool = False) -> Task:
 
 def spaces_of(env: Env) -> Spaces:
     actions = env.action_space
-    if not isinstance(actions, gym.spaces.Box) or actions.dtype not in (np.float32, np.float64):
-        raise InputError(f"SAC, TD3 and DDPG need continuous actions, and the env's are {actions}")
-    if not actions.is_bounded():
-        raise InputError(f"the env's action bounds must be finite, and are {_one_line(actions)}")
+    low, high = _action_bounds(actions)
     return Spaces(
-        tuple(_fields(env.observation_space, ())),
-        tuple(actions.low.ravel().tolist()),
-        tuple(actions.high.ravel().tolist()),
-        tuple(actions.shape),
+        tuple(sorted(_fields(env.observation_space, ()), key=lambda field: field.image)),
+        tuple(np.ravel(low).astype(float).tolist()),
+        tuple(np.ravel(high).astype(float).tolist()),
+        np.shape(low),
         str(actions.dtype),
+    )
+
+
+def _action_bounds(actions: gym.Space[Any]) -> tuple[Any, Any]:
+    match actions:
+        case gym.spaces.Discrete():
+            return actions.start, actions.start + actions.n - 1
+        case gym.spaces.MultiDiscrete():
+            return actions.start, actions.start + actions.nvec - 1
+        case gym.spaces.MultiBinary():
+            return np.zeros(actions.shape), np.ones(actions.shape)
+        case gym.spaces.Box() if actions.dtype in (np.float32, np.float64):
+            if actions.is_bounded():
+                return actions.low, actions.high
+            raise InputError(
+                f"the env's action bounds must be finite, and are {_one_line(actions)}"
+            )
+    raise InputError(
+        "actions must be a Box of floats, Discrete, MultiDiscrete or MultiBinary, and the env's "
+        f"are {_one_line(actions)}: convert them with a wrapper in env.wrappers"
     )
 
 
 def _fields(space: gym.Space[Any], path: tuple[str | int, ...]) -> Iterator[Field]:
     match space:
-        case gym.spaces.Box() | gym.spaces.MultiBinary():
+        case gym.spaces.Box() if space.dtype == np.uint8 and space.high.min(initial=255) == 255:
+            shape = tuple(map(int, space.shape))
+            yield Field(path, shape, image=image_layout(shape) is not None)
+        case gym.spaces.Box() | gym.spaces.MultiBinary() | gym.spaces.MultiDiscrete():
             yield Field(path, tuple(map(int, space.shape)))
         case gym.spaces.Discrete():
             yield Field(path, (int(space.n),), one_hot_from=int(space.start))

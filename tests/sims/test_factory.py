@@ -69,7 +69,6 @@ def test_the_time_limit_goes_over_gymnasiums_argument():
         (EnvConfig("Pendulum-v1", wrappers=(WrapperConfig("NormalizeReward"),)), "in no model"),
         (EnvConfig("Pendulum-v1", shaping="shape"), "module:function"),
         (EnvConfig("Pendulum-v1", shaping="__main__:shape"), "a module of its own"),
-        (EnvConfig("CartPole-v1"), "continuous actions"),
         (EnvConfig("toy_envs:Unbounded-v0"), "bounds must be finite"),
     ],
 )
