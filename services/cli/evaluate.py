@@ -1,34 +1,45 @@
 """`evaluate`."""
 
-from pathlib import Path
-from typing import Annotated
-
-from typer import Argument, Option
-
-from footfall.services.cli.common import Env, Json, Set, answer, given, stdout_kept_clean
+from footfall.core.files import OutputFile
+from footfall.services.cli.common import Env, Force, Json, Set, given, stdout_kept_clean
+from footfall.services.cli.sweep_options import (
+    By,
+    Csv,
+    Episodes,
+    Every,
+    Models,
+    Most,
+    Seed,
+    Where,
+    give_standings,
+)
 
 
 def evaluate(
-    models: Annotated[list[Path], Argument(metavar="MODEL...")],
-    episodes: Annotated[int | None, Option(help="For each model. Default: 10.")] = None,
-    seed: Annotated[int | None, Option(help="The first episode's. Default: 0.")] = None,
+    models: Models,
+    episodes: Episodes = None,
+    seed: Seed = None,
+    every: Every = 1,
+    most: Most = None,
+    where: Where = None,
+    by: By = None,
+    csv: Csv = None,
+    force: Force = False,
     env: Env = None,
     settings: Set = None,
     as_json: Json = False,
 ) -> None:
-    """Score model files, all on the same seeds."""
-    from footfall.core.wire import to_plain
-    from footfall.services import evaluate
-    from footfall.services.display import display, scores_in_words
+    """Score and rank models, all on the same seeds."""
+    from footfall.services.display import display
+    from footfall.services.evaluate import score_models
+    from footfall.services.model_search import find_models
     from footfall.services.settings.sources import Sources, assignments
+    from footfall.services.standings import record_named
 
+    record = record_named(by)
+    table = OutputFile(csv, force=force) if csv else None
     options = given(env=env, evaluation=given(episodes=episodes, seed=seed))
+    sources = Sources(None, (options, *assignments(settings or ())))
     with stdout_kept_clean(), display():
-        results = evaluate.evaluate(models, Sources(None, (options, *assignments(settings or ()))))
-    plain, lines = [], []
-    for path, (scores, each) in zip(models, results, strict=True):
-        plain.append(
-            {"model": str(path), **to_plain(scores), "each_episode": list(map(to_plain, each))}
-        )
-        lines.append(f"{path}: {scores_in_words(scores)}, over {scores.episodes} episodes")
-    answer(as_json, plain if len(plain) > 1 else plain[0], "\n".join(lines))
+        standings = score_models(find_models(models, every, most, where or ()), sources, record)
+    give_standings(standings, models, record, table, as_json)

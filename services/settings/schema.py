@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
 
 from pydantic import ValidationError
@@ -54,7 +54,7 @@ def _explain(error: Mapping[str, Any]) -> str:
     key, value = ".".join(map(str, error["loc"])), error["input"]
     match error["type"]:
         case "unexpected_keyword_argument":
-            return f"unknown setting {key}{_nearest_key(key)}"
+            return f"unknown setting {key}{nearest_key(key)}"
         case "literal_error":
             choices = re.findall("'(.*?)'", error["ctx"]["expected"])
             return f"{key} cannot be {value!r}{nearest(str(value), choices)} ({', '.join(choices)})"
@@ -69,8 +69,8 @@ def _explain(error: Mapping[str, Any]) -> str:
     return f"{key} cannot be {value!r:.80}: {error['msg'].replace('Input', 'it', 1)}"
 
 
-def _nearest_key(key: str) -> str:
-    keys = [name for name, _ in fields()]
+def nearest_key(key: str, others: Iterable[str] = ()) -> str:
+    keys = [*(name for name, _ in fields()), *others]
     key = re.sub(r"\.\d+", "[]", key)
     misplaced = [name for name in keys if name.split(".")[-1] == key.split(".")[-1]]
     return nearest(key, misplaced or keys)

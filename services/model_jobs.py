@@ -1,0 +1,285 @@
+"""Runs work on models: their settings, consent to the code that they name, and Ray's workers."""
+
+from __future__ import annotations
+
+import json
+import logging
+import shlex
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import ceil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from footfall.core import machine
+from footfall.core.config import Config
+from footfall.core.env_config import EnvConfig
+from footfall.core.errors import InputError, RunError
+from footfall.core.imports import without_collections
+from footfall.core.model_file import Model, Origin
+from footfall.core.reports import Task, first_changed
+from footfall.core.wire import to_plain
+from footfall.services.model_search import Found
+from footfall.services.ray_start import StartingNode, head_start, ray_session
+from footfall.services.settings.sources import Sources
+from footfall.services.tables import printable
+
+if TYPE_CHECKING:
+    from footfall.actors.pool import Pool
+
+log = logging.getLogger(__name__)
+
+FRESH_SEED = 0  # far from those by which a zoo chooses its models
+MAX_WORKERS = 16
+MODELS_FOR_A_POOL = 4  # with fewer, pools would stand idle for too much of the end
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a model is to be run. It holds no weights, so a sweep can keep one for each model."""
+
+    found: Found
+    origin: Origin
+    algorithm: str
+    config: Config  # the model's env under the user's settings; it has no curriculum
+    task: Task
+
+    @property
+    def path(self) -> Path:
+        return self.found.path
+
+    @cached_property
+    def env(self) -> EnvConfig:
+        return self.config.evaluation_envs[0]
+
+    @property
+    def seeds(self) -> range:
+        settings = self.config.evaluation
+        return range(settings.seed, settings.seed + settings.episodes)
+
+    def read(self) -> Model:
+        model = self.found.read()
+        if model.header.origin != self.origin or model.header.spaces.difference(self.task.spaces):
+            raise InputError(f"{self.path} has been replaced meanwhile")
+        return model
+
+
+@dataclass(frozen=True)
+class Job:
+    """One model, with workers that are its own until the work returns."""
+
+    plan: Plan
+    model: Model
+    pool: Pool
+    cancel: Callable[[], bool]  # for `Pool.run`. It raises if the model cannot run at all
+
+
+@dataclass(frozen=True)
+class Outcome[T]:
+    """A value or an error. There is no plan where the model could not be read, or is refused."""
+
+    path: Path
+    plan: Plan | None = None
+    value: T | None = None
+    error: InputError | RunError | None = None
+
+
+class Planner:
+    """Checks models against the user's settings. Each env is built once."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._given = sources.plain().get("env", {})
+        self._configs: dict[str, Config] = {}
+        self._tasks: dict[str, Task | InputError] = {}
+
+    def config(self, path: Path, env: EnvConfig) -> Config:
+        """The user's settings over a model's env. This imports nothing."""
+        require_consent(path, env, self._given)
+        if (key := env_key(env)) not in self._configs:
+            base = {"env": to_plain(env), "evaluation": {"seed": FRESH_SEED}}
+            self._configs[key] = replace(self._sources.config(base), curriculum=())
+        return self._configs[key]
+
+    def plan(self, found: Found, before_building: Callable[[Config], None] | None = None) -> Plan:
+        header = found.read().header
+        config = self.config(found.path, found.env(header))
+        if before_building:
+            before_building(config)
+        task = self._task(config.evaluation_envs[0])
+        if difference := header.spaces.difference(task.spaces):
+            raise InputError(f"{found.path} does not fit {config.env.id}: {difference}")
+        return Plan(found, header.origin, header.algorithm.name, config, task)
+
+    def _task(self, env: EnvConfig) -> Task:
+        with without_collections():
+            from footfall.sims.task import describe
+
+        if (key := env_key(env)) not in self._tasks:
+            try:
+                self._tasks[key] = describe([env])
+            except InputError as error:
+                self._tasks[key] = error
+        if isinstance(task := self._tasks[key], InputError):
+            raise InputError(str(task))
+        return task
+
+
+def env_key(env: EnvConfig) -> str:
+    """Equal for envs whose scores compare."""
+    return json.dumps(to_plain(env), sort_keys=True)
+
+
+def require_consent(path: Path, env: EnvConfig, given: dict[str, Any]) -> None:
+    """Code that a model file names is imported only if the user names it too."""
+    plain, options = to_plain(env), {}
+    if ":" in env.id:
+        options["id"] = f"--env {shlex.quote(env.id)}"
+    if any(":" in wrapper.name for wrapper in env.wrappers):
+        options["wrappers"] = _set("wrappers", json.dumps(plain["wrappers"]))
+    if env.shaping:
+        options["shaping"] = _set("shaping", env.shaping)
+    if ":" in (plain.get("teacher") or ""):
+        options["teacher"] = _set("teacher", plain["teacher"])
+    # Only a whole list counts: a key such as `env.wrappers.0.kwargs` names no code.
+    missing = [text for key, text in options.items() if isinstance(given.get(key, {}), dict)]
+    if missing:
+        raise InputError(f"{path} names Python code; if you trust it, add {' '.join(missing)}")
+
+
+def _set(key: str, value: str) -> str:
+    return f"--set {shlex.quote(f'env.{key}={value}')}"
+
+
+def run_models[T](
+    models: Sequence[Found],
+    sources: Sources,
+    work: Callable[[Job], T],
+    check: Callable[[list[Plan]], None] = lambda plans: None,
+) -> list[Outcome[T]]:
+    """Calls `work` for each model, on several threads, and gives the outcomes in order.
+
+    A model that fails is logged and has an error. If all fail, this raises. `check` sees the
+    plans before any work, and may refuse them.
+    """
+    planner, outcomes = Planner(sources), dict[int, Outcome[T]]()
+    plans: dict[int, Plan] = {}
+    with ExitStack() as stack:
+        nodes: list[StartingNode | None] = []
+
+        def start_ray(config: Config) -> None:  # while envs are built and the other models read
+            if not nodes:
+                nodes.append(stack.enter_context(head_start(config.ray)))
+
+        for index, found in enumerate(models):
+            try:
+                plans[index] = planner.plan(found, start_ray)
+            except InputError as error:
+                outcomes[index] = Outcome(found.path, error=InputError(str(error)))
+        if plans:
+            check(list(plans.values()))
+            for outcome in outcomes.values():
+                _report(outcome)
+            ray = next(iter(plans.values())).config.ray
+            cpus = stack.enter_context(ray_session(ray, starting=nodes[0]))
+            # Workers are told of one env id, which may be registered in this process alone.
+            for id in dict.fromkeys(plan.env.id for plan in plans.values()):
+                batch = {index: plan for index, plan in plans.items() if plan.env.id == id}
+                outcomes |= _Batch(batch, work, quiet=len(models) == 1).run(cpus)
+    in_order = [outcomes[index] for index in range(len(models))]
+    _require_one_success(in_order)
+    return in_order
+
+
+def pool_sizes(workers: int, models: int, episodes: int) -> list[int]:
+    """A pool waits for the end of one model's episodes, so many models get a pool each worker."""
+    count = max(min(workers, models // MODELS_FOR_A_POOL), min(models, ceil(workers / episodes)))
+    return [min(episodes, (workers + index) // count) for index in range(count)]
+
+
+class _Batch[T]:
+    """Models of one env id. Each pool has a thread, which takes the next model when it is free."""
+
+    def __init__(self, plans: dict[int, Plan], work: Callable[[Job], T], *, quiet: bool) -> None:
+        self._waiting = deque(plans.items())
+        self._work = work
+        self._quiet = quiet
+        self._stop = threading.Event()
+
+    def run(self, cpus: float) -> dict[int, Outcome[T]]:
+        with without_collections():
+            from footfall.actors.pool import Pool
+            from footfall.services.roles import worker_setup
+
+        config = self._waiting[0][1].config
+        settings, setup = config.evaluation, worker_setup(config, cpus)
+        workers = settings.workers or min(machine.cores(), MAX_WORKERS)
+        sizes = pool_sizes(workers, len(self._waiting), settings.episodes)
+        with ExitStack() as stack:
+            pools = [stack.enter_context(closing(Pool(setup, size))) for size in sizes]
+            threads = stack.enter_context(ThreadPoolExecutor(len(pools)))
+            stack.callback(self._stop.set)
+            lanes = [threads.submit(list, self._serve(pool)) for pool in pools]
+            return {index: each for lane in as_completed(lanes) for index, each in lane.result()}
+
+    def _serve(self, pool: Pool) -> Iterator[tuple[int, Outcome[T]]]:
+        while not self._stop.is_set():
+            try:
+                index, plan = self._waiting.popleft()
+            except IndexError:
+                return
+            try:
+                outcome = Outcome(plan.path, plan, self._run_one(plan, pool))
+            except (InputError, RunError) as error:
+                # A new one, as the old one's traceback holds the weights.
+                outcome = Outcome(plan.path, plan, error=type(error)(str(error)))
+                if not self._quiet and not self._stop.is_set():
+                    _report(outcome)
+            yield index, outcome
+
+    def _run_one(self, plan: Plan, pool: Pool) -> T:
+        model, restarts = plan.read(), pool.restarts
+
+        def check() -> None:
+            """Only once a worker has gone down with it, for this needs torch, slow to import."""
+            nonlocal restarts
+            if restarts != (restarts := pool.restarts):
+                try:
+                    model.policy()
+                except InputError as error:
+                    raise InputError(f"{plan.path}: {error}") from None
+
+        def cancel() -> bool:
+            if self._stop.is_set():
+                raise RunError("interrupted")
+            check()
+            return False
+
+        value = self._work(Job(plan, model, pool, cancel))
+        check()
+        if name := first_changed(plan.task.sources, pool.sources(plan.env)):
+            raise RunError(f"{name} has changed meanwhile, so scores would not compare")
+        return value
+
+
+def _report(outcome: Outcome[Any]) -> None:
+    log.warning("left out: %s", printable(_reason(outcome)))
+
+
+def _reason(outcome: Outcome[Any]) -> str:
+    reason = str(outcome.error)
+    return reason if str(outcome.path) in reason else f"{outcome.path}: {reason}"
+
+
+def _require_one_success(outcomes: Sequence[Outcome[Any]]) -> None:
+    errors = [each.error for each in outcomes if each.error]
+    if len(errors) == len(outcomes):
+        message = str(errors[0])
+        if len(set(map(str, errors))) > 1:
+            message = f"none of the {len(errors)} models can be run: {_reason(outcomes[0])}"
+        raise type(errors[0])(printable(message))

@@ -1,0 +1,203 @@
+"""Models' scores, ranked within each env, as a table, CSV or JSON."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any
+
+from footfall.core.env_config import EnvConfig
+from footfall.core.errors import InputError, nearest
+from footfall.core.model_file import Origin
+from footfall.core.scores import RECORDS, Episode, Record, Scores
+from footfall.core.wire import to_plain
+from footfall.services.model_jobs import Outcome, env_key
+from footfall.services.tables import csv_bytes, printable, text_table
+
+# The scores that a table shows: the heading and the format of each.
+_SHOWN = {
+    "env_reward": ("return", ",.1f"),
+    "shaping_reward": ("shaping", ",.1f"),
+    "fall_rate": ("falls", ".0%"),
+    "success_rate": ("success", ".0%"),
+    "length": ("length", ",.0f"),
+}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One model's result. It has either `scores` or an `error`."""
+
+    model: Path
+    scores: Scores | None = None
+    error: str | None = None
+    rank: int | None = None  # from 1, among the models with the same `env`; equals share one
+    env: EnvConfig | None = None
+    algorithm: str | None = None
+    origin: Origin | None = None
+    each_episode: Sequence[Episode] = ()
+    zoo_id: str | None = None  # its entry, if it was entered in a zoo
+    # A command's own results. All go into JSON; numbers and text also make columns.
+    more: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, outcome: Outcome[Any], **results: Any) -> "Standing":
+        standing = cls(outcome.path, error=str(outcome.error or "") or None, **results)
+        if plan := outcome.plan:
+            return replace(standing, env=plan.env, algorithm=plan.algorithm, origin=plan.origin)
+        return standing
+
+    def plain(self) -> dict[str, Any]:
+        scores = to_plain(self.scores) or dict.fromkeys(each.name for each in fields(Scores))
+        about = ("rank", "error", "env", "algorithm", "origin", "zoo_id", "each_episode")
+        rest = {name: getattr(self, name) for name in about} | dict(self.more)
+        rest["error"] = self.error and printable(self.error)
+        return {"model": str(self.model), **scores, **to_plain(rest)}
+
+
+def record_named(by: str | None) -> Record | None:
+    if by is not None and by not in RECORDS:
+        raise InputError(f"--by cannot be {by!r}{nearest(by, RECORDS)}")
+    return by
+
+
+def ranked(standings: Sequence[Standing], by: Record | None = None) -> list[Standing]:
+    """The same, in the same order, with their ranks."""
+    result = list(standings)
+    for group in _groups(standings):
+        scores = {index: each for index in group if (each := standings[index].scores)}
+        record = _deciding(list(scores.values()), by)
+        keys = {index: merit(each, record) for index, each in scores.items()}
+        places: dict[tuple[float, ...], int] = {}
+        for place, index in enumerate(sorted(keys, key=keys.__getitem__, reverse=True), 1):
+            result[index] = replace(result[index], rank=places.setdefault(keys[index], place))
+    return result
+
+
+def merit(scores: Scores, by: Record) -> tuple[float, ...]:
+    """A sort key, higher being better. As in a zoo, no return makes up for a fault."""
+    if scores.env_reward is None or scores.shaping_reward is None:
+        return (0,)
+    whole = -scores.faults / scores.episodes
+    keys: dict[Record, tuple[float, ...]] = {
+        "shaping_reward": (),
+        "env_reward": (whole, scores.env_reward),
+        "fall_rate": (-scores.failure_rate,),
+        "success_rate": (scores.success_rate or 0,),
+    }
+    return (1, *keys[by], whole, scores.shaping_reward)
+
+
+def best_first(standings: Sequence[Standing]) -> list[Standing]:
+    """Env by env, and then those with an error."""
+    failed = [each for each in standings if not each.scores]
+    return [*(each for group in _by_env(standings) for each in group), *failed]
+
+
+def as_table(standings: Sequence[Standing], by: Record | None = None) -> str:
+    groups = _by_env(standings)
+    envs = [group[0].env for group in groups if group[0].env]
+    parts = []
+    for group, env in zip(groups, envs, strict=True):
+        scores = [each.scores for each in group if each.scores]
+        seeds, record = scores[0].seeds, _deciding(scores, by)
+        title = f"{_name(env, envs)}: {scores[0].episodes} episodes from seed {min(seeds)}"
+        title += f", ranked by {record}" * (len(group) > 1) + ", with 95% intervals"
+        table = text_table(dict(_columns(group, scores)), left={"model"})
+        parts.append(f"{printable(title)}\n{table}")
+    if failed := [each for each in standings if not each.scores]:
+        lines = (printable(f"  {each.error}") for each in failed)
+        parts.append("\n".join([f"Left out, {len(failed)} of {len(standings)}:", *lines]))
+    return "\n\n".join(parts)
+
+
+def as_csv(standings: Sequence[Standing]) -> bytes:
+    return csv_bytes([_row(each) for each in best_first(standings)])
+
+
+def _deciding(scores: Sequence[Scores], by: Record | None) -> Record:
+    """What was asked for, where the env has it. Otherwise what makes a zoo's best."""
+    wanted = by or "success_rate"
+    return wanted if any(getattr(each, wanted) is not None for each in scores) else "shaping_reward"
+
+
+def _groups(standings: Sequence[Standing]) -> list[list[int]]:
+    groups: dict[str, list[int]] = {}
+    for index, each in enumerate(standings):
+        if each.scores and each.env:
+            groups.setdefault(env_key(each.env), []).append(index)
+    return list(groups.values())
+
+
+def _by_env(standings: Sequence[Standing]) -> list[list[Standing]]:
+    groups = ([standings[index] for index in group] for group in _groups(standings))
+    return [sorted(group, key=lambda each: each.rank or 0) for group in groups]
+
+
+def _name(env: EnvConfig, among: Sequence[EnvConfig]) -> str:
+    """Its id, and the settings that tell it from others with that id."""
+    namesakes = [to_plain(each) for each in among if each.id == env.id]
+    own = [
+        f"{key}={json.dumps(value)}"
+        for key, value in to_plain(env).items()
+        if any(each[key] != value for each in namesakes)
+    ]
+    return f"{env.id} ({', '.join(own)})" if own else env.id
+
+
+def _columns(group: list[Standing], scores: list[Scores]) -> Iterator[tuple[str, list[str]]]:
+    if len(group) > 1:
+        yield "rank", [str(each.rank) for each in group]
+    yield "model", [str(each.model) for each in group]
+    yield "steps", [_cell(each.origin and each.origin.steps, ",") for each in group]
+    for name, (heading, style) in _SHOWN.items():
+        values = [getattr(each, name) for each in scores]
+        repeats = name == "shaping_reward" and values == [each.env_reward for each in scores]
+        if not repeats and any(value is not None for value in values):
+            yield heading, _estimates(values, [_interval(each, name) for each in scores], style)
+    if any(each.faults for each in scores):
+        yield "faults", [str(each.faults) for each in scores]
+    for name in dict.fromkeys(name for each in group for name in each.more):
+        values = [each.more.get(name) for each in group]
+        if any(isinstance(value, int | float | str) for value in values):
+            yield (
+                name,
+                [_cell(value, ".3g" if isinstance(value, float) else "") for value in values],
+            )
+    if any(each.zoo_id for each in group):
+        yield "in the zoo", [each.zoo_id or "" for each in group]
+
+
+def _interval(scores: Scores | None, name: str) -> tuple[float | None, float | None]:
+    return getattr(scores, f"{name}_interval", None) or (None, None)
+
+
+def _estimates(values: list[Any], intervals: list[tuple[Any, Any]], style: str) -> list[str]:
+    """Means line up, each with its interval after it."""
+    spans = [
+        "" if low is None else f" [{low:{style}} to {high:{style}}]" for low, high in intervals
+    ]
+    width = max(map(len, spans))
+    return [_cell(v, style) + span.ljust(width) for v, span in zip(values, spans, strict=True)]
+
+
+def _cell(value: Any, style: str) -> str:
+    return "-" if value is None else format(value, style)
+
+
+def _row(standing: Standing) -> dict[str, Any]:
+    scores, origin, env = standing.scores, standing.origin, standing.env
+    row: dict[str, Any] = {"rank": standing.rank, "model": str(standing.model)}
+    row |= {"env": env and env.id, "algorithm": standing.algorithm}
+    row |= {name: getattr(origin, name, None) for name in ("stage", "steps", "seconds")}
+    row |= {"episodes": scores and scores.episodes, "first_seed": scores and min(scores.seeds)}
+    for name in _SHOWN:
+        low, high = _interval(scores, name)
+        row |= {name: getattr(scores, name, None), f"{name}_low": low, f"{name}_high": high}
+    row |= {"faults": scores and scores.faults}
+    row |= {k: v for k, v in standing.more.items() if isinstance(v, int | float | str | None)}
+    return row | {
+        "zoo_id": standing.zoo_id,
+        "error": standing.error,
+        "env_settings": env and env_key(env),
+    }
