@@ -2,15 +2,20 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from math import ceil
+from queue import Empty, Full, Queue
 
+from footfall.actors.player import JOB_WIDTH, Jobs
 from footfall.actors.watchdog import WatchedWorker, WorkerLostError
-from footfall.actors.worker import JOB_WIDTH, Jobs, WorkerSetup
+from footfall.actors.worker import WorkerSetup
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import RunError
+from footfall.core.rollouts import Frame, Played, Rollout
 from footfall.core.scores import Episode
 
 BATCH_SECONDS = 2.0  # episodes that run side by side end together, so long ones run one by one
@@ -22,10 +27,38 @@ class _Order:
     model: bytes
     env: EnvConfig
     fresh: deque[int]
+    rollout: Rollout | None = None
     suspects: deque[int] = field(default_factory=deque)  # their worker was lost; each runs alone
     losses: Counter[int] = field(default_factory=Counter)
     results: dict[int, Episode] = field(default_factory=dict)
+    frames: Queue[list[Frame]] = field(default_factory=lambda: Queue(2))
+    shown: dict[int, int] = field(default_factory=dict)  # by seed: the step of its latest frame
     cancelled: bool = False
+
+    def jobs(self, seeds: tuple[int, ...]) -> Jobs:
+        rollout = self.rollout
+        if rollout and rollout.scripts:
+            rollout = replace(rollout, scripts={seed: rollout.scripts[seed] for seed in seeds})
+        return Jobs(self.model, self.env, seeds, rollout)
+
+    def episodes_of(self, seeds: Sequence[int]) -> list[int]:
+        span = self.rollout.trial_episodes if self.rollout else 1
+        return [seed + index for seed in seeds for index in range(span)]
+
+    def missing(self, seeds: Sequence[int]) -> list[int]:
+        return [seed for seed in self.episodes_of(seeds) if seed not in self.results]
+
+    def finished(self, seeds: Sequence[int]) -> list[Episode]:
+        return [self.results[seed] for seed in takewhile(self.results.__contains__, seeds)]
+
+    def show(self, frames: list[Frame]) -> None:
+        """Skips those that were sent before a worker was lost."""
+        new = [frame for frame in frames if frame.step > self.shown.get(frame.seed, -1)]
+        self.shown |= {frame.seed: frame.step for frame in new}
+        while new and not self.cancelled:
+            with suppress(Full):
+                return self.frames.put(new, timeout=0.02)
+        return None
 
 
 class Pool:
@@ -50,21 +83,43 @@ class Pool:
         episodes had finished would favour short ones.
         """
         order = _Order(model, env, deque(seeds))
-        tasks = [self._threads.submit(self._serve, slot, order) for slot in range(self.size)]
-        try:
+        with self._serving(order, self.size) as tasks:
             while len(order.results) < len(seeds) and not cancel():
                 if not wait(tasks, timeout=0.2).not_done:
                     break
-        finally:
-            order.cancelled = True
-            for slot in range(self.size):
-                # Left over are workers in a long step, and those that the cluster has not placed.
-                while wait([tasks[slot]], timeout=0.05).not_done:
-                    self._workers[slot].kill()
-        for task in tasks:
-            task.result()
-        count = next((i for i, seed in enumerate(seeds) if seed not in order.results), len(seeds))
-        return [order.results[seed] for seed in seeds[:count]]
+        return order.finished(seeds)
+
+    def roll_out(
+        self,
+        model: bytes,
+        env: EnvConfig,
+        seeds: Sequence[int],
+        rollout: Rollout,
+        cancel: Callable[[], bool] = lambda: False,
+        screen: Callable[[Iterator[Frame]], object] = lambda frames: None,
+    ) -> list[Played]:
+        """As `run`. In a trial, a seed is the first of that many consecutive ones.
+
+        `screen` is called on this thread, with the film's frames as they come. Workers wait for it,
+        and if it returns before the last frame, the rollout is cancelled. One worker plays all the
+        episodes of a film, so that they come in order.
+        """
+        order = _Order(model, env, deque(seeds), rollout)
+        every = order.episodes_of(seeds)
+
+        def frames() -> Iterator[Frame]:
+            while not cancel():
+                # Read first, for an episode's last frames are queued before its result is kept.
+                over = len(order.results) == len(every) or all(task.done() for task in tasks)
+                try:
+                    yield from order.frames.get(block=not over, timeout=0.05)
+                except Empty:
+                    if over:
+                        return
+
+        with self._serving(order, 1 if rollout.speed else self.size) as tasks:
+            (screen if rollout.speed else list)(frames())
+        return [e if isinstance(e, Played) else Played(**vars(e)) for e in order.finished(every)]
 
     def sources(self, env: EnvConfig) -> dict[str, str]:
         """The hashes of the files behind every episode of `env` so far."""
@@ -74,6 +129,20 @@ class Pool:
         for worker in self._workers:
             worker.kill()
         self._threads.shutdown()
+
+    @contextmanager
+    def _serving(self, order: _Order, workers: int) -> Iterator[list[Future[None]]]:
+        tasks = [self._threads.submit(self._serve, slot, order) for slot in range(workers)]
+        try:
+            yield tasks
+        finally:
+            order.cancelled = True
+            for slot, task in enumerate(tasks):
+                # Left over are workers in a long step, and those that the cluster has not placed.
+                while wait([task], timeout=0.05).not_done:
+                    self._workers[slot].kill()
+        for task in tasks:
+            task.result()
 
     def _serve(self, slot: int, order: _Order) -> None:
         while not order.cancelled and (order.fresh or order.suspects):
@@ -104,9 +173,10 @@ class Pool:
                     "undo the change"
                 )
             self._prepared[slot] = order.env
-        jobs: Jobs | None = Jobs(order.model, order.env, seeds)
-        while not order.cancelled and any(seed not in order.results for seed in seeds):
+        jobs: Jobs | None = order.jobs(seeds)
+        while not order.cancelled and order.missing(seeds):
             shift, jobs = worker.work("run", jobs), None
+            order.show(shift.frames)
             with self._lock:
                 self.busy_seconds += shift.stepping_seconds
                 self.restarts += shift.spent
@@ -125,10 +195,10 @@ class Pool:
     def _blame(self, order: _Order, seeds: tuple[int, ...], loss: WorkerLostError) -> None:
         with self._lock:
             self.restarts += 1
-            for seed in set(seeds) - set(order.results):
+            for seed in (seed for seed in seeds if order.missing([seed])):
                 order.losses[seed] += len(seeds) == 1
                 if order.losses[seed] < TRIES_ALONE:
                     order.suspects.append(seed)
                 else:
                     fault = f"{order.env.id} took down its worker: {loss}"
-                    order.results[seed] = Episode(seed, fault=fault)
+                    order.results |= {s: Episode(s, fault=fault) for s in order.missing([seed])}

@@ -6,7 +6,7 @@ import pickle
 import statistics
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -15,7 +15,9 @@ import gymnasium as gym
 import numpy as np
 import psutil
 
-from footfall.actors.shift import SHIFT_SECONDS, Shift
+from footfall.actors.player import Jobs, Player
+from footfall.actors.rollout import RolloutPlayer
+from footfall.actors.shift import Shift
 from footfall.actors.stepping import Stepper, random_actions, random_seeds
 from footfall.core.config import WorkerConfig
 from footfall.core.env_config import EnvConfig
@@ -31,7 +33,6 @@ from footfall.sims.task import describe
 if TYPE_CHECKING:
     from footfall.actors.collector import Collector
 
-JOB_WIDTH = 16  # episodes that one worker runs side by side
 MOST_MEMORY, LEAST_GROWTH = 2**32, 2**29  # bytes, for the default memory limit
 
 
@@ -45,15 +46,6 @@ class WorkerSetup:
     path: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Jobs:
-    """One episode for each seed, with the model's deterministic actions."""
-
-    model: bytes
-    env: EnvConfig
-    seeds: tuple[int, ...]
-
-
 class Worker:
     def __init__(self, setup: WorkerSetup) -> None:
         sys.path += [entry for entry in setup.path if entry not in sys.path]
@@ -62,9 +54,7 @@ class Worker:
             gym.registry.setdefault(spec.id, spec)
         self._memory_limit = (setup.limits.memory_limit_mb or 0) * 2**20
         self._collector: Collector | None = None
-        self._stepper: Stepper | None = None
-        self._seeds: Iterator[int] = iter(())
-        self._unfinished = 0
+        self._player: Player | None = None
         self._sources: dict[str, str] = {}  # of the envs that it described last
 
     def load_torch(self) -> None:
@@ -117,30 +107,23 @@ class Worker:
         """One shift on the last jobs given. New ones replace any that are unfinished."""
         if jobs is not None:
             self._accept(jobs)
-        assert self._stepper is not None
-        shift, started = Shift(), time.monotonic()
-        while self._unfinished and shift.stepping_seconds < SHIFT_SECONDS:
-            transitions, ended = self._stepper.step(self._policy.decide, self._seeds)
-            shift.episodes += ended
-            shift.steps += len(transitions)
-            self._unfinished -= len(ended)
+        assert self._player is not None
+        player, shift, started = self._player, Shift(), time.monotonic()
+        while player.unfinished and not shift.is_over:
+            player.step(shift)
             shift.stepping_seconds = time.monotonic() - started
-        shift.usual_seconds = self._stepper.usual_seconds
-        shift.spent = not self._unfinished and self._over_memory_limit()
+        shift.usual_seconds = player.stepper.usual_seconds
+        shift.spent = not player.unfinished and self._over_memory_limit()
         return shift
 
     def _accept(self, jobs: Jobs) -> None:
-        self._policy = Model.decode(jobs.model).exact_policy()
-        wanted = (jobs.env, self._policy.spaces)
-        if (
-            not self._stepper
-            or self._unfinished
-            or (self._stepper.env, self._stepper.spaces) != wanted
-        ):
-            if self._stepper:
-                self._stepper.close()
-            self._stepper = Stepper(*wanted, JOB_WIDTH, sources=self._sources)
-        self._seeds, self._unfinished = iter(jobs.seeds), len(jobs.seeds)
+        policy = Model.decode(jobs.model).exact_policy()
+        wanted = (jobs.env, policy.spaces, jobs.rollout)
+        if not self._player or self._player.unfinished or self._player.made_for != wanted:
+            if self._player:
+                self._player.stepper.close()
+            self._player = (RolloutPlayer if jobs.rollout else Player)(*wanted, self._sources)
+        self._player.accept(jobs, policy)
 
     def _over_memory_limit(self) -> bool:
         size = held_bytes(psutil.Process())

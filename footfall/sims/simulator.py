@@ -46,7 +46,7 @@ class Simulator:
         if self.env is None:
             with _building:
                 mujoco_warnings.listen()
-                self.env = make(self._config)
+                self.env = self._make()
             bodies = body_sources(self._config, self.env)
             if name := first_changed(self._sources, bodies):
                 self.close()
@@ -122,6 +122,9 @@ class Simulator:
                 env.close()  # type: ignore[no-untyped-call]
         except Exception:
             traceback.print_exc()
+
+    def _make(self) -> Env:
+        return make(self._config)
 
     def _checked(self, observation: Any) -> Floats:
         if warning := mujoco_warnings.take_instability():

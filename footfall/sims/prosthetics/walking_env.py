@@ -119,7 +119,7 @@ class WalkingEnv[TaskT: Task](gymnasium.Env[Doubles, NDArray[np.float32]], ABC):
             shaping_reward += reward if shaped is None else shaped
             for listener in self.frame_listeners:
                 listener()
-            if changed or frame.fell or frame.index >= self.max_frames:
+            if changed or frame.fell or self.out_of_time:
                 break
         self._clock.decisions += 1
         info = {
@@ -130,7 +130,7 @@ class WalkingEnv[TaskT: Task](gymnasium.Env[Doubles, NDArray[np.float32]], ABC):
             "target_changed": changed,
             "target_changes": task.changes,
         }
-        truncated = frame.index >= self.max_frames and not frame.fell
+        truncated = self.out_of_time and not frame.fell
         return self._observe(), env_reward, frame.fell, truncated, info
 
     def _excite(self, action: NDArray[np.float32]) -> float:
@@ -179,6 +179,14 @@ class WalkingEnv[TaskT: Task](gymnasium.Env[Doubles, NDArray[np.float32]], ABC):
         self.task, self._clock = task, clock
         self.np_random.bit_generator.state = random.state
         return self._observe()
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.simulator.frame.index >= self.max_frames
+
+    def joint_positions(self) -> Doubles:
+        """The model's coordinates, in Simbody's order."""
+        return np.array(self.simulator.state.getQ().to_numpy())
 
     def pose(self) -> Pose:
         self._require_reset()

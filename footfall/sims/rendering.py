@@ -1,0 +1,88 @@
+"""Draws an env's frames, with or without a display."""
+
+import ctypes.util
+import math
+import os
+import sys
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from footfall.core.errors import InputError
+from footfall.core.rollouts import Pixels
+from footfall.sims.factory import Env
+from footfall.sims.states import physics_of
+
+MOST_FPS = 30
+USUAL_STEP_RATE = 30  # a second, for an env that does not say
+
+
+def choose_opengl() -> None:
+    """Unless told otherwise, MuJoCo draws through a window, and a server has none."""
+    if sys.platform == "linux" and not os.environ.get("MUJOCO_GL"):
+        for library in ("EGL", "OSMesa"):
+            if ctypes.util.find_library(library):
+                os.environ["MUJOCO_GL"] = library.lower()
+                return
+
+
+def pace(step_rate: float, speed: float) -> tuple[int, float]:
+    """The steps from one frame to the next, and the frames a second, to play at `speed`.
+
+    Frames are a whole number of steps apart, so that motion is even.
+    """
+    if not 0.01 <= speed <= 100:
+        raise InputError(f"a video's speed must be from 0.01 to 100, not {speed}")
+    stride = math.ceil(round(step_rate * speed / MOST_FPS, 6)) or 1
+    return stride, step_rate * speed / stride
+
+
+def side_by_side(*views: tuple[Pixels, str]) -> Pixels:
+    """Frames in a row, at the height of the first, each under its caption."""
+    height, bar = len(views[0][0]), 28
+    panels = []
+    for pixels, caption in views:
+        width = round(pixels.shape[1] * height / len(pixels))
+        panel = Image.new("RGB", (max(width, 320) + 4, height + bar))
+        panel.paste(
+            Image.fromarray(pixels).resize((width, height)), ((panel.width - width) // 2, bar)
+        )
+        ImageDraw.Draw(panel).text((8, 5), caption, "white", font_size=16)
+        panels.append(np.asarray(panel))
+    return np.hstack(panels)
+
+
+class Camera:
+    def __init__(self, env: Env, *, plain: bool) -> None:
+        """`plain` leaves out effects that make software rendering six times as slow.
+
+        It changes what the env itself draws, so it is not for one whose policy sees pictures.
+        """
+        self._env = env
+        self.step_rate = float(env.metadata.get("render_fps") or USUAL_STEP_RATE)
+        self._renderer: Any = getattr(env.unwrapped, "mujoco_renderer", None)
+        if plain and (physics := physics_of(env)):
+            model = physics[0]
+            model.vis.quality.offsamples = 0
+            model.light_castshadow[:] = 0
+            model.mat_reflectance[:] = 0
+
+    def shoot(self) -> Pixels:
+        self._take_context()
+        drawn: Any = self._env.render()
+        pixels = np.ascontiguousarray(drawn)
+        if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
+            raise InputError("its render() gives no uint8 array of [height, width, 3]")
+        return pixels.copy() if pixels is drawn else pixels
+
+    def close(self) -> None:
+        """Left to the garbage collector, buffers would be deleted in another env's context."""
+        if viewer := self._take_context():
+            viewer.con.free()
+
+    def _take_context(self) -> Any:
+        """Gymnasium assumes that no other env draws in this process."""
+        if viewer := self._renderer and self._renderer.viewer:
+            viewer.make_context_current()
+        return viewer

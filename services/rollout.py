@@ -1,0 +1,204 @@
+"""Plays models, to watch them, save what they do, or hold them against a teacher."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from footfall.core.errors import InputError, RunError
+from footfall.core.files import OutputFile
+from footfall.core.imports import without_collections
+from footfall.core.rollout_file import encode_rollout, is_rollout, read_rollout
+from footfall.core.rollouts import Frame, Played, Rollout, Trajectory
+from footfall.core.scores import Record, Scores
+from footfall.evaluator.rollout_scores import findings, score_trials
+from footfall.evaluator.video import write_video
+from footfall.evaluator.window import window
+from footfall.services.model_jobs import Job, Plan, env_key, run_models
+from footfall.services.model_search import SUFFIX, Found, Where, find_models
+from footfall.services.rollout_request import Request
+from footfall.services.settings.sources import Sources
+from footfall.services.standings import Standing, ranked, record_named
+from footfall.services.tables import printable
+from footfall.sims.video import VIDEO_SUFFIXES
+
+log = logging.getLogger(__name__)
+
+PathLike = str | os.PathLike[str]
+_Result = tuple[Scores, list[Played], dict[str, Any]]
+
+
+def rollout(
+    *models: PathLike,
+    env: str | None = None,
+    set: Mapping[str, Any] | None = None,
+    episodes: int | None = None,
+    seed: int | None = None,
+    every: int = 1,
+    most: int | None = None,
+    where: Where = (),
+    by: str | None = None,
+    **options: Any,
+) -> list[Standing]:
+    """Do as `footfall rollout` does. `options` are the fields of `Request`."""
+    request, record = Request(**options), record_named(by)
+    given = {"env": env, "evaluation.episodes": episodes, "evaluation.seed": seed}
+    layer = {key: value for key, value in given.items() if value is not None}
+    found = find_models([*map(Path, models)], every, most, where)
+    return roll_out(found, Sources(None, (layer, set or {})), request, record)
+
+
+def video_of(model: Path, sources: Sources, out: Path, **options: Any) -> Standing:
+    """One episode of a model, as an MP4 or a GIF. `options` are more fields of `Request`."""
+    return roll_out([Found(model)], sources, Request(video=out, **options))[0]
+
+
+def roll_out(
+    models: Sequence[Found], sources: Sources, request: Request, by: Record | None = None
+) -> list[Standing]:
+    """In the order of `models`. A saved rollout among them plays its saved actions."""
+    videos = _outputs(request.video, VIDEO_SUFFIXES, models, force=request.force)
+    saves = _outputs(request.save, (SUFFIX,), models, force=request.force)
+    if any(is_rollout(found.path) for found in models):
+        _refuse_what_saved_actions_ignore(request, sources)
+    with ExitStack() as stack:
+        show = stack.enter_context(window()) if request.window else None
+        work = _Work(request, videos, saves, show)
+        outcomes = run_models(models, request.with_defaults(sources), work.play, work.check)
+    standings = []
+    for outcome in outcomes:
+        scores, episodes, more = outcome.value or (None, [], {})
+        standing = Standing.of(outcome, scores=scores, each_episode=episodes, more=more)
+        standings.append(replace(standing, env=standing.env and request.limited(standing.env)))
+    return ranked(standings, by)
+
+
+def _outputs(
+    name: PathLike | None, suffixes: Sequence[str], models: Sequence[Found], *, force: bool
+) -> dict[int, OutputFile]:
+    """By the `id` of each model. Those of several are numbered."""
+    if name is None:
+        return {}
+    path = Path(name)
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path} must end in {' or '.join(suffixes)}")
+    digits = len(str(len(models)))
+    return {
+        id(found): OutputFile(
+            path.with_stem(f"{path.stem}-{number:0{digits}}") if models[1:] else path, force=force
+        )
+        for number, found in enumerate(models, 1)
+    }
+
+
+def _refuse_what_saved_actions_ignore(request: Request, sources: Sources) -> None:
+    given = sources.plain().get("evaluation", {})
+    options = {
+        "--stochastic": request.stochastic,
+        "--trial-episodes": request.trial_episodes > 1,
+        "--episodes": "episodes" in given,
+        "--seed": "seed" in given,
+    }
+    for option in filter(options.get, options):
+        raise InputError(f"a saved rollout plays its own episodes and actions: leave out {option}")
+
+
+@dataclass(frozen=True)
+class _Work:
+    request: Request
+    videos: dict[int, OutputFile]
+    saves: dict[int, OutputFile]
+    show: Callable[[Iterator[Frame]], Iterator[Frame]] | None
+
+    def check(self, plans: list[Plan]) -> None:
+        with without_collections():
+            from footfall.actors.rollout import rehearse
+
+        span = self.request.trial_episodes
+        if (count := len(plans[0].seeds)) % span:
+            raise InputError(f"{count} episodes make no whole number of trials of {span}")
+        for plan in {env_key(plan.env): plan for plan in plans}.values():
+            env = self.request.limited(plan.env)
+            rehearse(env, plan.task.spaces, self.request.rollout(env))
+
+    def play(self, job: Job) -> _Result:
+        plan, request = job.plan, self.request
+        env, span = request.limited(plan.env), request.trial_episodes
+        rollout, seeds = request.rollout(env), list(plan.seeds[::span])
+        if is_rollout(plan.path):
+            scripts = read_rollout(plan.path)
+            # Keeping a state restarts OpenSim's integrator, as it did when these were played.
+            rollout = replace(rollout, scripts=scripts, keep=True, past_termination=True)
+            seeds = list(scripts)
+        files = {"video": self.videos.get(id(plan.found)), "saved": self.saves.get(id(plan.found))}
+
+        def run(screen: Callable[[Iterator[Frame]], object]) -> list[Played]:
+            return job.pool.roll_out(job.model.encode(), env, seeds, rollout, job.cancel, screen)
+
+        episodes = self._filmed(run, files["video"], env.id)
+        job.cancel()
+        if not episodes:
+            raise RunError("the window was closed before an episode had ended")
+        _report(printable(str(plan.path)), episodes, rollout)
+        if file := files["saved"]:
+            kept = {each.seed: each.trajectory for each in episodes if each.trajectory}
+            if not kept:
+                raise RunError(f"there is no step to save: {_cause(episodes)}")
+            file.write(encode_rollout(job.model.with_header(env=env, scores=None), kept))
+        more = findings(episodes, span) | {k: str(file.path) for k, file in files.items() if file}
+        brief = [replace(episode, trajectory=None) for episode in episodes]
+        return score_trials(episodes, span), brief, more
+
+    def _filmed(
+        self,
+        run: Callable[[Callable[[Iterator[Frame]], object]], list[Played]],
+        video: OutputFile | None,
+        env_id: str,
+    ) -> list[Played]:
+        count, draft = 0, None
+
+        def counted(frames: Iterator[Frame]) -> Iterator[Frame]:
+            nonlocal count
+            for frame in frames:
+                count += 1
+                yield frame
+
+        def screen(frames: Iterator[Frame]) -> None:
+            frames = self.show(counted(frames)) if self.show else counted(frames)
+            if draft:
+                write_video(draft, frames)
+            for _ in frames:
+                pass
+
+        with ExitStack() as stack:
+            draft = video and stack.enter_context(video.staged())
+            episodes = run(screen)
+            if self.request.filmed and not count:
+                raise RunError(f"cannot draw {env_id}: {_cause(episodes)}")
+        return episodes
+
+
+def _cause(episodes: Sequence[Played]) -> str:
+    return next((each.fault for each in episodes if each.fault), "").partition("\n")[0]
+
+
+def _report(name: str, episodes: Sequence[Played], rollout: Rollout) -> None:
+    replays = [each.replay.episode for each in episodes if each.replay]
+    for what, among in ("an episode", episodes), ("a replay", replays):
+        if fault := next((episode.fault for episode in among if episode.fault), None):
+            log.warning("%s of %s was cut short: %s", what, name, fault)
+    for episode in episodes:
+        script, played = rollout.scripts.get(episode.seed), episode.trajectory
+        if script and played and (step := _first_difference(script, played)) is not None:
+            log.warning(
+                "%s: from step %d on, the actions do not play as they were saved", name, step
+            )
+            return
+
+
+def _first_difference(saved: Trajectory, played: Trajectory) -> int | None:
+    rows = zip(saved.observations[1:], played.observations[1:], strict=False)
+    return next((step for step, (a, b) in enumerate(rows, 1) if (a != b).any()), None)

@@ -1,0 +1,106 @@
+"""What a user asks of a rollout, and the checks that need no simulator."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from footfall.core.env_config import EnvConfig
+from footfall.core.errors import InputError
+from footfall.core.model_file import Model
+from footfall.core.rollouts import Rollout
+from footfall.core.wire import to_plain
+from footfall.services.settings.sources import Sources
+
+USUAL_TRIALS = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The options of `footfall rollout`."""
+
+    stochastic: bool = False
+    max_steps: int | None = None
+    past_termination: bool = False
+    trial_episodes: int = 1
+    teacher: str | os.PathLike[str] | None = None
+    agree_within: float = Rollout.agree_within
+    reward_predictor: str | None = None
+    video: str | os.PathLike[str] | None = None
+    window: bool = False
+    speed: float = 1
+    save: str | os.PathLike[str] | None = None
+    replay_env: str | None = None
+    replay_set: Mapping[str, Any] = field(default_factory=dict)
+    part_at: float = Rollout.part_at
+    force: bool = False
+
+    def __post_init__(self) -> None:
+        ranges = {
+            "max_steps": (1, math.inf),
+            "trial_episodes": (1, math.inf),
+            "agree_within": (0, 2),
+            "speed": (0.01, 100),
+            "part_at": (0, math.inf),
+        }
+        for name, (low, high) in ranges.items():
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
+                bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+                raise InputError(f"--{name.replace('_', '-')} must be {bounds}, not {value}")
+        if self.reward_predictor is not None and ":" not in self.reward_predictor:
+            raise InputError(
+                f"--reward-predictor takes module:function, not {self.reward_predictor!r}"
+            )
+        for key in self.replay_set:
+            if key.partition(".")[0] != "env":
+                raise InputError(f"--replay-set takes the env's settings (env.*), not {key}")
+
+    @property
+    def filmed(self) -> bool:
+        return self.video is not None or self.window
+
+    def with_defaults(self, sources: Sources) -> Sources:
+        """A film or a file has one trial, unless more are asked for, and takes one worker."""
+        trials = 1 if self.filmed or self.save is not None else USUAL_TRIALS
+        defaults = {"episodes": trials * self.trial_episodes}
+        given = sources.plain().get("evaluation", {})
+        layer = {f"evaluation.{key}": value for key, value in defaults.items() if key not in given}
+        if self.window:
+            layer["evaluation.workers"] = 1
+        return replace(sources, options=(*sources.options, layer))
+
+    def limited(self, env: EnvConfig) -> EnvConfig:
+        return replace(env, time_limit=self.max_steps) if self.max_steps else env
+
+    def rollout(self, env: EnvConfig) -> Rollout:
+        return Rollout(
+            stochastic=self.stochastic,
+            past_termination=self.past_termination,
+            trial_episodes=self.trial_episodes,
+            teacher=self._teacher(),
+            agree_within=self.agree_within,
+            reward_predictor=self.reward_predictor,
+            keep=self.save is not None,
+            speed=self.speed if self.filmed else None,
+            replay=self._replay(env),
+            part_at=self.part_at,
+        )
+
+    def _teacher(self) -> str | bytes | None:
+        """A model goes as its content, for a worker may be on another host."""
+        if self.teacher is None:
+            return None
+        name = os.fspath(self.teacher)
+        path = Path(name).expanduser()
+        if name == "expert" or (":" in name and not path.exists()):
+            return name
+        return Model.read(path).encode()
+
+    def _replay(self, env: EnvConfig) -> EnvConfig | None:
+        if not (self.replay_env or self.replay_set):
+            return None
+        if self.replay_env and self.replay_env != env.id:  # it would not know the first's arguments
+            env = EnvConfig(self.replay_env, time_limit=env.time_limit)
+        return Sources(None, (self.replay_set,)).config({"env": to_plain(env)}).env
