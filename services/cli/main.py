@@ -8,7 +8,7 @@ import typer
 
 from footfall.core.errors import InputError, RunError
 from footfall.core.imports import without_collections
-from footfall.services.cli import control, evaluate, node, training, zoo
+from footfall.services.cli import control, evaluate, node, rollout, training, zoo
 
 app = typer.Typer(
     help="Distributed actor-learner training for simulated bodies.",
@@ -23,6 +23,7 @@ for command in (
     brief(control.scale),
     brief(control.stop),
     evaluate.evaluate,
+    rollout.rollout,
     training.serve,
     node.node,
 ):
