@@ -1,0 +1,1 @@
+"""`footfall export`: a model as an ONNX file."""
