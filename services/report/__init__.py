@@ -1,0 +1,1 @@
+"""`footfall report`: runs as one HTML page."""

@@ -1,0 +1,84 @@
+"""Which charts a page has, and what goes into each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from footfall.core.scores import ZooEntry
+from footfall.services.report.history import Stretch
+from footfall.services.report.plot import Curve, Pen, draw
+from footfall.services.report.runs import Run
+from footfall.services.report.tables import time_unit
+
+Drawn = Sequence[tuple[Run, Pen]]
+
+_TITLES = {
+    "env_reward": "Return",
+    "shaping_reward": "Shaping reward",
+    "success_rate": "Success rate",
+    "fall_rate": "Fall rate",
+    "length": "Episode length",
+    "training_return": "Return while exploring",
+    "steps_per_second": "Steps a second",
+    "updates_per_second": "Updates a second",
+}
+_OF_TRAINING = ("training_return", "steps_per_second", "updates_per_second")
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    svg: str
+
+
+def learning_charts(runs: Drawn, group: int) -> list[Chart]:
+    """For runs on one env. `group` numbers that env among the page's."""
+    measures = [("env_reward", "steps"), ("env_reward", "seconds")]
+    if any(entry.shaping_reward != entry.env_reward for run, _ in runs for entry in run.scored):
+        measures += [("shaping_reward", "steps"), ("shaping_reward", "seconds")]
+    measures += [(name, "steps") for name in ("success_rate", "fall_rate", "length")]
+    return list(_charts(runs, [*measures, ("training_return", "steps")], group))
+
+
+def throughput_charts(runs: Drawn) -> list[Chart]:
+    return list(_charts(runs, [("steps_per_second", "seconds"), ("updates_per_second", "seconds")]))
+
+
+def _charts(runs: Drawn, measures: Sequence[tuple[str, str]], group: int = 0) -> Iterator[Chart]:
+    longest = max((each.seconds for run, _ in runs for each in run.timeline), default=0)
+    for measure, over in measures:
+        unit, label = (1, "steps") if over == "steps" else time_unit(longest)
+        curves = [_curve(run, pen, measure, over, unit) for run, pen in runs]
+        if curves := [curve for curve in curves if len(curve.points)]:
+            svg = draw(
+                curves,
+                label if over == "steps" else f"{label} of training",
+                f"{group} {measure} {over}",
+                shares=measure.endswith("_rate"),
+                from_zero=measure.endswith(("length", "per_second")),
+                stages=_stage_marks(runs[0][0], over, unit) if len(runs) == 1 else (),
+            )
+            yield Chart(f"{_TITLES[measure]}, over {'steps' if over == 'steps' else 'time'}", svg)
+
+
+def _curve(run: Run, pen: Pen, measure: str, over: str, unit: float) -> Curve:
+    is_score = measure not in _OF_TRAINING
+    rows = [
+        (getattr(each, over) / unit, value, *_interval(each, measure), each.stage)
+        for each in (run.scored if is_score else run.history.stretches)
+        if (value := getattr(each, measure)) is not None
+    ]
+    points, star = np.array(rows, float).reshape(-1, 5), None
+    if is_score and run.best and (value := getattr(run.best, measure)) is not None:
+        star = getattr(run.best, over) / unit, value
+    return Curve(pen, points[np.isfinite(points[:, 1])], star)
+
+
+def _interval(each: ZooEntry | Stretch, measure: str) -> tuple[float, float]:
+    return getattr(each, f"{measure}_interval", None) or (nan, nan)
+
+
+def _stage_marks(run: Run, over: str, unit: float) -> list[tuple[float, int]]:
+    return [(getattr(end, over) / unit, stage + 1) for stage, end in run.stage_ends.items()]

@@ -1,0 +1,127 @@
+"""All that can be known of a run, from its directory or from its service."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from footfall.core.config import StageConfig
+from footfall.core.errors import InputError, RunError
+from footfall.core.model_file import Model
+from footfall.core.reports import Status
+from footfall.core.scores import ZooEntry
+from footfall.core.wire import to_plain
+from footfall.evaluator.zoo import Zoo
+from footfall.services.progress_files import read_progress, read_status
+from footfall.services.report.history import History, Stretch
+from footfall.services.rpc.client import Client
+from footfall.services.rpc.interfaces import ZooShelf
+from footfall.services.run_directory import RunDirectory
+
+# Where a run's parts were says nothing of its results, and is not for a page that is passed on.
+_DEPLOYMENT = ("run_dir", "service", "redis", "ray")
+
+
+@dataclass(eq=False)
+class Run:
+    name: str
+    zoo: ZooShelf
+    directory: Path | None = None
+    status: Status | None = None
+    history: History = field(default_factory=History)
+    settings: dict[str, Any] = field(default_factory=dict)  # as in config.yaml
+    stages: Sequence[StageConfig] = ()
+    versions: Mapping[str, str] = field(default_factory=dict)
+    entries: Sequence[ZooEntry] = ()  # those in the zoo
+    best: ZooEntry | None = None
+    note: str = ""  # of the best model's origin
+    gaps: list[str] = field(default_factory=list)  # what the page lacks, and why
+
+    @property
+    def env(self) -> str:
+        return str(self.settings.get("env", {}).get("id", ""))
+
+    @property
+    def algorithm(self) -> str:
+        return str(self.settings.get("algorithm", {}).get("name", "")).upper()
+
+    @cached_property
+    def scored(self) -> list[ZooEntry]:
+        """Every evaluation that is still known, in the order of training."""
+        by_id = self.history.scored | {entry.id: entry for entry in self.entries}
+        return sorted(by_id.values(), key=lambda entry: (entry.steps, entry.updates))
+
+    @cached_property
+    def timeline(self) -> list[ZooEntry | Stretch]:
+        known: list[ZooEntry | Stretch] = [*self.scored, *self.history.stretches]
+        return sorted(known, key=lambda each: (each.stage, each.steps))
+
+    @cached_property
+    def stage_ends(self) -> dict[int, ZooEntry | Stretch]:
+        """The last that is known of each stage that is over: as a rule, its closing evaluation."""
+        return {one.stage: one for one, after in pairwise(self.timeline) if after.stage > one.stage}
+
+    def attempt[T](self, what: str, read: Callable[[], T]) -> T | None:
+        """A part that cannot be read leaves a line on the page, and the rest is still shown."""
+        try:
+            return read()
+        except (InputError, RunError, OSError) as error:
+            self.gaps.append(f"{what}: {self.explain(error)}")
+            return None
+
+    def explain(self, error: Exception) -> str:
+        """The error in a line, with the run's name in place of its path."""
+        words = " ".join(str(error).splitlines())
+        return words.replace(str(self.directory), self.name) if self.directory else words
+
+
+def from_directory(path: Path, name: str) -> Run:
+    run = Run(name, Zoo(path), path)
+    run.status = run.attempt("No status", lambda: read_status(path))
+    run.history = run.attempt("No history", lambda: History.of(read_progress(path))) or History()
+    if record := run.attempt("No settings", RunDirectory(path).read_record):
+        plain = to_plain(record.config)
+        run.settings = {key: value for key, value in plain.items() if key not in _DEPLOYMENT}
+        run.stages, run.versions = record.config.curriculum, record.versions
+    _read_zoo(run)
+    return run
+
+
+def from_service(client: Client) -> Run:
+    run = Run(client.address, client)
+    with suppress(InputError):  # an evaluator's address has no status
+        run.status = client.status()
+    if run.status is None:
+        client.entries()  # raises if it was the token that was refused
+    run.gaps.append(
+        "A service gives only its status and its zoo, so the curves show just the models that it "
+        "has kept. For the whole history and every setting, report on the learner's run directory."
+    )
+    _read_zoo(run)
+    return run
+
+
+def _read_zoo(run: Run) -> None:
+    run.entries = run.attempt("No zoo", run.zoo.entries) or ()
+    if run.status:
+        known = filter(None, (run.status.latest, run.status.best))
+        run.history.scored |= {entry.id: entry for entry in known}
+        run.best = run.status.best  # a served learner's directory has no zoo
+    if run.entries and (best := run.attempt("No best model", run.zoo.find)):
+        run.best = best
+        if model := run.attempt("No best model", lambda: Model.decode(run.zoo.model(best.id))):
+            header = model.header
+            run.note = header.origin.note
+            run.settings = run.settings or to_plain(
+                {"env": header.env, "algorithm": header.algorithm}
+            )
+
+
+def names_of(paths: Sequence[Path]) -> dict[Path, str]:
+    """Absolute paths, from the folder that they share."""
+    shared = os.path.commonpath([path.parent for path in paths]) if paths else ""
+    return {path: os.path.relpath(path, shared) for path in paths}

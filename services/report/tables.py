@@ -1,0 +1,193 @@
+"""The page's tables, as plain text."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from footfall.core.config import Goal
+from footfall.core.scores import ZooEntry
+from footfall.services.report.runs import Run
+
+MOST_CHARACTERS = 1000  # of a setting
+MOST_ROWS = 40  # of one run's stages or models; a curriculum can have hundreds
+
+_SCORES = {
+    "env_reward": "Return",
+    "shaping_reward": "Shaping",
+    "success_rate": "Success",
+    "fall_rate": "Falls",
+    "length": "Length",
+}
+_UNITS = ((86400, "days"), (3600, "hours"), (60, "minutes"))
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    aside: str = ""  # in small print
+    is_number: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    left_out: int = 0  # earlier rows
+
+    @classmethod
+    def of(cls, rows: Sequence[Mapping[str, Cell | None]], most: int | None = None) -> "Table":
+        """With only the columns that hold something."""
+        shown = rows[-most:] if most else rows
+        names = [n for n in dict.fromkeys(chain(*shown)) if any(row.get(n) for row in shown)]
+        cells = [[row.get(name) or Cell("") for name in names] for row in shown]
+        return cls(names, cells, len(rows) - len(shown))
+
+    def is_numeric(self, column: int) -> bool:
+        return any(row[column].is_number for row in self.rows)
+
+
+def summary(run: Run) -> dict[str, Cell | None]:
+    """The best model's scores, and what the run has cost."""
+    row = scores(run.best) | {"Length": None}
+    if status := run.status:
+        rate = f"{figure(status.steps / status.seconds)} a second" if status.seconds else ""
+        row["Steps"] = Cell(f"{status.steps:,}", rate, is_number=True)
+        row["Updates"] = _count(status.updates)
+        row["Training time"] = _duration(status.seconds)
+    return row
+
+
+def comparison(runs: Sequence[Run]) -> Table:
+    several = len({run.env for run in runs}) > 1
+    return Table.of(
+        [
+            {"Run": Cell(run.name, state(run)), "Env": Cell(run.env) if several else None}
+            | summary(run)
+            for run in runs
+        ]
+    )
+
+
+def state(run: Run) -> str:
+    words = [run.algorithm, run.status.activity if run.status else ""]
+    if count := run.history.resumes:
+        words.append("resumed once" if count == 1 else f"resumed {count} times")
+    return " · ".join(filter(None, words))
+
+
+def scores(entry: ZooEntry | None) -> dict[str, Cell | None]:
+    row: dict[str, Cell | None] = dict.fromkeys(_SCORES.values())
+    for name, heading in _SCORES.items():
+        if entry is None or (value := getattr(entry, name)) is None:
+            continue
+        if name != "shaping_reward" or value != entry.env_reward:
+            words = "{:.0%}".format if name.endswith("_rate") else figure
+            interval = " to ".join(map(words, getattr(entry, f"{name}_interval") or ()))
+            row[heading] = Cell(words(value), interval, is_number=True)
+    return row
+
+
+def records(run: Run) -> Table:
+    """The models that hold a record."""
+    holders = [entry for entry in run.entries or filter(None, [run.best]) if entry.records]
+    rows = [
+        {
+            "Model": Cell(entry.id, "the best" if run.best and entry.id == run.best.id else ""),
+            "Stage": _count(entry.stage) if run.stages or entry.stage else None,
+            "Records": Cell(", ".join(name.replace("_", " ") for name in entry.records)),
+            **scores(entry),
+            "Episodes": _count(entry.episodes),
+            "Faults": _count(entry.faults) if entry.faults else None,
+            "Steps": _count(entry.steps),
+            "Time": _duration(entry.seconds),
+        }
+        for entry in holders
+    ]
+    return Table.of(rows, MOST_ROWS)
+
+
+def stages(run: Run) -> Table:
+    now = run.status.stage if run.status else len(run.stage_ends)
+    rows = []
+    for index, stage in enumerate(run.stages[: max(now + 1, MOST_ROWS)]):
+        end = run.status if index == now else run.stage_ends.get(index)
+        changes = [f"{key}={_words(value)}" for key, value in stage.env.kwargs.items()]
+        rows.append(
+            {
+                "Stage": _count(index),
+                "Name": Cell(stage.name) if stage.name else None,
+                "Env arguments": Cell(", ".join(changes)) if changes else None,
+                "Ends at": Cell(" or ".join(_endings(stage.until, stage.steps))),
+                "State": Cell("over" if index < now else "reached" if index == now else "to come"),
+                "Until step": _count(end.steps) if end else None,
+                "Until time": _duration(end.seconds) if end else None,
+            }
+        )
+    return Table.of(rows, MOST_ROWS)
+
+
+def _endings(goal: Goal, steps: int | None) -> Iterator[str]:
+    signs = {
+        name: "≤" if name == "fall_rate" else "≥" for name, v in vars(goal).items() if v is not None
+    }
+    if signs:
+        yield " and ".join(
+            f"{name.replace('_', ' ')} {sign} {getattr(goal, name):g}"
+            for name, sign in signs.items()
+        )
+    if steps:
+        yield f"{steps:,} steps"
+
+
+def settings(runs: Sequence[Run]) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Those that differ, with each run's value, and those that the runs share, by dotted key."""
+    flat = [dict(_flattened(run.settings | {"versions": dict(run.versions)})) for run in runs]
+    differing, shared = {}, {}
+    for key in dict.fromkeys(chain(*flat)):
+        section = key.partition(".")[0]
+        # A service tells only some sections, and what it does not tell is no difference.
+        told = [section in run.settings or bool(run.versions) for run in runs]
+        values = [each.get(key, "") for each in flat]
+        known = {value for value, is_told in zip(values, told, strict=True) if is_told}
+        if len(known) > 1:
+            differing[key] = list(map(_shortened, values))
+        else:
+            shared[key] = _shortened(known.pop())
+    return differing, shared
+
+
+def _flattened(section: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str, str]]:
+    for key, value in section.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, _words(value)
+
+
+def _words(value: object) -> str:
+    return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "…"
+
+
+def figure(value: float) -> str:
+    """Three digits at least."""
+    return (f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}").replace("-", "−")
+
+
+def _count(value: int) -> Cell:
+    return Cell(f"{value:,}", is_number=True)
+
+
+def _duration(seconds: float) -> Cell:
+    size, unit = time_unit(seconds)
+    return Cell(f"{figure(seconds / size)} {unit}", is_number=True)
+
+
+def time_unit(seconds: float) -> tuple[int, str]:
+    """The seconds in the unit that suits this span, and its name."""
+    return next((unit for unit in _UNITS if seconds >= 3 * unit[0]), (1, "seconds"))
