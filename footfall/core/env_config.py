@@ -6,6 +6,7 @@ from typing import Any
 from footfall.core.setting import Section, setting
 
 DEFAULT_TIME_LIMIT = 1000
+EXPERT = "expert"  # the teacher that a family of simulators has of its own
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,15 @@ class WrapperConfig(Section):
 class EnvConfig(Section):
     id: str = setting("", "A Gymnasium id, or `module:Id` to import a module that registers it.")
     kwargs: dict[str, Any] = setting({}, "Arguments for the env.")
+    observation_keys: tuple[str, ...] = setting(
+        (), "The keys of a dict observation to keep, before any wrappers. Empty: all."
+    )
     wrappers: tuple[WrapperConfig, ...] = setting((), "Wrappers, innermost first.")
+    teacher: str | None = setting(
+        None,
+        f"A teacher whose next action joins the observation as `advice`: `{EXPERT}` "
+        "(Meta-World, BabyAI), a model file, or `module:function` called with the observation.",
+    )
     time_limit: int | None = setting(
         None, f"Steps in an episode. Unset: the env's own limit, else {DEFAULT_TIME_LIMIT}.", ge=1
     )

@@ -1,7 +1,9 @@
 """Builds the env that a config describes."""
 
 import logging
+import re
 import warnings
+from contextlib import suppress
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -10,9 +12,10 @@ from gymnasium.envs.registration import EnvSpec
 
 from footfall.core.env_config import DEFAULT_TIME_LIMIT, EnvConfig
 from footfall.core.errors import InputError, nearest
-from footfall.sims.families import family_of
+from footfall.sims.families import FAMILIES, family_of
 from footfall.sims.named_code import find_code as find_code
 from footfall.sims.named_code import import_module, in_one_line
+from footfall.sims.teachers import Advised
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +40,8 @@ def make(config: EnvConfig, **options: Any) -> Env:
     try:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             env = _build(spec, **arguments)
+        if config.observation_keys:
+            env = _keep(env, config)
         if config.wrappers:
             env = RewardTally(env)
         for wrapper in config.wrappers:
@@ -47,6 +52,9 @@ def make(config: EnvConfig, **options: Any) -> Env:
                     f"leave out the wrapper {wrapper.name}: its statistics would differ in each "
                     "simulator and be in no model. The algorithm scales observations and rewards"
                 )
+        if config.teacher:
+            doing = f"set up the teacher {config.teacher}"
+            env = Advised(env, config.teacher)
     except InputError:
         raise
     except Exception as error:
@@ -61,6 +69,19 @@ def _build(spec: EnvSpec, max_episode_steps: int | None, **arguments: Any) -> En
     env: Env = family.load().make(spec, max_episode_steps=_NO_LIMIT, **arguments)
     limit = max_episode_steps or _own_limit(spec) or _NO_LIMIT
     return env if limit == _NO_LIMIT else gym.wrappers.TimeLimit(env, limit)
+
+
+def _keep(env: Env, config: EnvConfig) -> Env:
+    space = env.observation_space
+    if not isinstance(space, gym.spaces.Dict):
+        raise InputError(f"env.observation_keys is for a dict, and {config.id} gives none")
+    for key in config.observation_keys:
+        if key not in space.keys():  # noqa: SIM118 (`in` tests an observation)
+            raise InputError(
+                f"env.observation_keys: {config.id} has no {key}, only {', '.join(space.keys())}"
+            )
+    kept = [key for key in space if key in config.observation_keys]
+    return gym.wrappers.FilterObservation(env, kept)
 
 
 def _own_limit(spec: EnvSpec) -> int | None:
@@ -81,10 +102,26 @@ def find_spec(env_id: str) -> EnvSpec:
     if family := family_of(name):
         family.load()
     if name not in gym.registry:
-        newest_last = sorted(gym.registry.values(), key=lambda spec: spec.version or 0)
-        newest = {spec.id.rpartition("-v")[0]: spec.id for spec in newest_last}
-        raise InputError(f"unknown env {env_id}{nearest(name, newest.values())}")
+        raise InputError(f"unknown env {env_id}{_nearest_id(name)}")
     return gym.registry[name]
+
+
+def _nearest_id(name: str) -> str:
+    known = set(gym.registry)
+    for family in () if family_of(name) else FAMILIES:
+        with suppress(InputError):
+            family.load()
+    # Libraries also register ids that work only with their `module:`.
+    specs = [spec for spec in gym.registry.values() if spec.id in known or family_of(spec.id)]
+    specs.sort(key=lambda spec: spec.version or 0)
+    newest = {spec.id.rpartition("-v")[0]: spec.id for spec in specs}
+    ids = [*newest.values(), *(family.example for family in FAMILIES)]
+    namesakes = [id for id in ids if _stem(id) == _stem(name)]
+    return nearest(name, list(filter(family_of, namesakes)) or namesakes or ids)
+
+
+def _stem(env_id: str) -> str:
+    return re.sub(r".*/|-v\d+$", "", env_id).lower()
 
 
 class RewardTally(gym.RewardWrapper[Any, Any]):

@@ -18,9 +18,10 @@ from typing import Any
 
 import gymnasium as gym
 
-from footfall.core.env_config import EnvConfig
+from footfall.core.env_config import EXPERT, EnvConfig
 from footfall.sims import factory
 from footfall.sims.script import Script
+from footfall.sims.teachers import teacher_file
 
 BODY_SUFFIXES = (".xml", ".mjcf", ".mjb", ".osim", ".urdf", ".sdf")
 MOST_INSTALLED_MODULES = 100  # an env may inherit from a library that has thousands
@@ -29,8 +30,10 @@ _INCLUDE = re.compile(r"""<!--.*?-->|<(?:include|model)\s[^>]*?\bfile\s*=\s*["']
 
 
 def code_sources(config: EnvConfig, env: factory.Env, *, with_script: bool) -> dict[str, str]:
-    """The modules that define the env, its wrappers and its shaping, and those that they import."""
+    """The modules that define the env, its wrappers, shaping and teacher, and their imports."""
     names = [*(each.name for each in config.wrappers), config.shaping]
+    if config.teacher and config.teacher != EXPERT and not teacher_file(config.teacher):
+        names.append(config.teacher)
     code: list[Any] = [factory.find_code(name) for name in names if name]
     entry_point = factory.find_spec(config.id).entry_point
     while isinstance(env, gym.Wrapper):
@@ -44,7 +47,9 @@ def code_sources(config: EnvConfig, env: factory.Env, *, with_script: bool) -> d
 
 
 def body_sources(config: EnvConfig, env: factory.Env) -> dict[str, str]:
-    """The model files that the env's arguments name, its MuJoCo model, and what they include."""
+    """The body files that the env's arguments name, its MuJoCo model, what they include, and a
+    model that gives it advice.
+    """
     # Other files that arguments name may be the env's own output.
     bodies = (value for value in map(str, config.kwargs.values()) if value.endswith(BODY_SUFFIXES))
     files: dict[str, object] = {f"the file {value}": value for value in bodies}
@@ -52,6 +57,8 @@ def body_sources(config: EnvConfig, env: factory.Env) -> dict[str, str]:
     model = f"the MuJoCo model for {arguments}" if config.kwargs else "the MuJoCo model"
     files[model] = getattr(env.unwrapped, "fullpath", None)
     sources = {}
+    if config.teacher and (teacher := teacher_file(config.teacher)):
+        sources[f"the teacher {config.teacher}"] = _hash(teacher)
     for name, file in files.items():
         if isinstance(file, str | Path) and os.path.isfile(file):  # noqa: PTH113 (takes any text)
             path = Path(file).absolute()

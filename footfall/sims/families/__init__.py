@@ -23,7 +23,8 @@ class Family:
     ids: str  # a pattern for their start
     example: str
     time_limit: int | None = None  # for ids that are registered without one
-    seed_is_task: bool = False
+    seeded_tasks: str | None = None  # a pattern for the ids in which a seed picks the goal
+    installer: str = "pip install"
 
     @property
     def is_installed(self) -> bool:
@@ -31,7 +32,7 @@ class Family:
 
     @property
     def how_to_install(self) -> str:
-        return f"pip install 'footfall[{self.extra}]'"
+        return f"{self.installer} 'footfall[{self.extra}]'"
 
     def load(self) -> ModuleType:
         if not self.is_installed:
@@ -47,13 +48,40 @@ class Family:
 
 FAMILIES = (
     Family(
+        "dm_control",
+        "dm-control",
+        ("dm_control", "shimmy"),
+        "dm_control/",
+        "dm_control/walker-walk-v0",
+        1000,
+        seeded_tasks="reacher|finger-turn|fish-swim|swimmer|manipulator|stacker|fetch|_features",
+        installer="echo labmaze | uv pip install --excludes -",  # see pyproject.toml
+    ),
+    Family(
+        "Meta-World",
+        "metaworld",
+        ("metaworld",),
+        "Meta-World/",
+        "Meta-World/reach-v3",
+        500,
+        seeded_tasks="",
+    ),
+    Family(
+        "MyoSuite",
+        "myosuite",
+        ("myosuite",),
+        "myo[A-Z]|motorFinger",
+        "myoLegWalk-v0",
+        seeded_tasks="Random",
+    ),
+    Family(
         "MiniGrid",
         "minigrid",
         ("minigrid",),
         "MiniGrid-|BabyAI-",
         "BabyAI-GoToRedBall-v0",
         UNREACHED_STEP_LIMIT,  # each level has its own
-        seed_is_task=True,
+        seeded_tasks="",
     ),
     Family(
         "Atari",
@@ -74,4 +102,5 @@ def family_of(env_id: str) -> Family | None:
 def seed_is_task(config: EnvConfig) -> bool:
     """Whether the seed of a reset picks the goal or the level."""
     family = family_of(config.id)
-    return bool(family and family.seed_is_task)
+    pattern = family.seeded_tasks if family else None
+    return pattern is not None and bool(re.search(pattern, config.id))

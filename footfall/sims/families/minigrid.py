@@ -10,6 +10,8 @@ from gymnasium.envs.registration import EnvSpec
 from minigrid.core.constants import COLOR_TO_IDX, OBJECT_TO_IDX, STATE_TO_IDX
 from numpy.typing import NDArray
 
+from footfall.sims.families.babyai_bot import Expert as Expert
+
 # Saved models depend on the order of all of these.
 KINDS = ("unseen", "wall", "floor", "door", "key", "ball", "box", "goal", "lava")
 COLOURS = ("red", "green", "blue", "purple", "yellow", "grey")

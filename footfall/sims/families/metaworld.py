@@ -1,0 +1,71 @@
+"""Meta-World's 50 tasks, each by its name, with a visible goal that the reset's seed picks."""
+
+import math
+import warnings
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from metaworld.env_dict import ALL_V3_ENVIRONMENTS
+from metaworld.policies import ENV_POLICY_MAP
+from numpy.typing import NDArray
+
+from footfall.core.errors import InputError
+
+# The arm and the whole table, from the front. Meta-World's nearer cameras are upside down.
+_VIEW = {"lookat": np.array([0, 0.6, 0.15]), "distance": 1.4, "azimuth": 215, "elevation": -25}
+
+
+def make(spec: EnvSpec, **arguments: Any) -> gym.Env[Any, Any]:
+    if spec.entry_point is None:
+        raise InputError(f"{spec.id} is a set of tasks: choose one, as in Meta-World/reach-v3")
+    return Seeded(gym.make(spec, **arguments))
+
+
+def single_task(task: str, **arguments: Any) -> Any:
+    """Meta-World's own MT1 draws from 50 goals that differ in each process."""
+    env = ALL_V3_ENVIRONMENTS[task](**arguments)
+    env._set_task_called = env.seeded_rand_vec = True
+    env._freeze_rand_vec = env._partially_observable = False
+    del env.sawyer_observation_space  # cached with the goal hidden
+    env.observation_space = env.sawyer_observation_space
+    env.max_path_length = math.inf  # past its own limit it would raise
+    env.mujoco_renderer.default_cam_config = _VIEW
+    return env
+
+
+class Seeded(gym.ObservationWrapper[Any, Any, Any]):
+    """Takes the seed that Meta-World's reset ignores."""
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        gym.Env.reset(self.unwrapped, seed=seed)
+        return super().reset(seed=seed, options=options)
+
+    def observation(self, observation: NDArray[np.float64]) -> NDArray[np.float64]:
+        self.own_observation = observation.copy()  # for the expert, under any other wrappers
+        return observation
+
+
+class Expert:
+    """The scripted policy that Meta-World has for the task."""
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        self._env = env
+        tasks = {kind: task for task, kind in ALL_V3_ENVIRONMENTS.items()}
+        task = next(tasks[kind] for kind in type(env.unwrapped).__mro__ if kind in tasks)
+        self._kind = ENV_POLICY_MAP[task]
+        warnings.filterwarnings("ignore", r"Constant\(s\) may be too high")  # they rely on clipping
+
+    def begin(self) -> None:
+        self._policy = self._kind()
+
+    def advise(self, observation: Any) -> NDArray[np.float32]:
+        own = self._env.get_wrapper_attr("own_observation").copy()  # some scripts write in it
+        return np.clip(np.asarray(self._policy.get_action(own), np.float32), -1, 1)
+
+
+for _task in ALL_V3_ENVIRONMENTS:
+    gym.register(f"Meta-World/{_task}", f"{__name__}:single_task", kwargs={"task": _task})
