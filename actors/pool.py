@@ -96,7 +96,7 @@ class Pool:
         seeds: Sequence[int],
         rollout: Rollout,
         cancel: Callable[[], bool] = lambda: False,
-        screen: Callable[[Iterator[Frame]], object] = lambda frames: None,
+        screen: Callable[[Iterator[Frame]], object] = lambda frames: deque(frames, 0),
     ) -> list[Played]:
         """As `run`. In a trial, a seed is the first of that many consecutive ones.
 
@@ -118,7 +118,7 @@ class Pool:
                         return
 
         with self._serving(order, 1 if rollout.speed else self.size) as tasks:
-            (screen if rollout.speed else list)(frames())
+            screen(frames())
         return [e if isinstance(e, Played) else Played(**vars(e)) for e in order.finished(every)]
 
     def sources(self, env: EnvConfig) -> dict[str, str]:

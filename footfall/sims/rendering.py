@@ -4,6 +4,8 @@ import ctypes.util
 import math
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -62,19 +64,21 @@ class Camera:
         self._env = env
         self.step_rate = float(env.metadata.get("render_fps") or USUAL_STEP_RATE)
         self._renderer: Any = getattr(env.unwrapped, "mujoco_renderer", None)
+        self._stage: _Stage | None = None
         if plain and (physics := physics_of(env)):
             model = physics[0]
             model.vis.quality.offsamples = 0
             model.light_castshadow[:] = 0
             model.mat_reflectance[:] = 0
+            self._stage = self._renderer and _Stage(self._renderer)
 
     def shoot(self) -> Pixels:
         self._take_context()
-        drawn: Any = self._env.render()
-        pixels = np.ascontiguousarray(drawn)
+        with self._stage.set() if self._stage else nullcontext():
+            pixels = np.array(self._env.render(), order="C")
         if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
             raise InputError("its render() gives no uint8 array of [height, width, 3]")
-        return pixels.copy() if pixels is drawn else pixels
+        return pixels
 
     def close(self) -> None:
         """Left to the garbage collector, buffers would be deleted in another env's context."""
@@ -86,3 +90,42 @@ class Camera:
         if viewer := self._renderer and self._renderer.viewer:
             viewer.make_context_current()
         return viewer
+
+
+class _Stage:
+    """Keeps a travelling body in view of Gymnasium's renderer, with a floor under it."""
+
+    def __init__(self, renderer: Any) -> None:
+        import mujoco
+
+        self._renderer, model = renderer, renderer.model
+        kinds = mujoco.mjtJoint
+        slides = (model.jnt_type == kinds.mjJNT_SLIDE) & ~model.jnt_limited.astype(bool)
+        loose = model.jnt_bodyid[(model.jnt_type == kinds.mjJNT_FREE) | slides]
+        motors = model.actuator_trnid[model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT, 0]
+        # An object that an arm pushes is loose too, but has no motor.
+        travellers = np.intersect1d(loose, model.body_rootid[model.jnt_bodyid[motors]])
+        self._body = int(travellers[0]) if len(travellers) else None
+        planes = (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE) & model.geom_size[:, :2].all(1)
+        self._floors = np.flatnonzero(planes)[: len(travellers) and 1]
+        for floor in self._floors:
+            model.vis.rgba.haze[:] = model.vis.map.haze = 0  # an endless floor would get a white horizon
+            material = model.geom_matid[floor]
+            if material >= 0 and not model.mat_texuniform[material]:  # the pattern keeps its scale
+                model.mat_texrepeat[material] /= model.geom_size[floor, :2]
+
+    @contextmanager
+    def set(self) -> Iterator[None]:
+        """A plane is drawn without end if it has no size. Rays read the size, so it is put back."""
+        renderer, sizes = self._renderer, self._renderer.model.geom_size
+        if self._body is not None and renderer.camera_id == -1:  # the model has no tracking camera
+            view = {"lookat": renderer.data.subtree_com[self._body].copy()}
+            renderer.default_cam_config = (renderer.default_cam_config or {}) | view
+            if renderer.viewer:
+                renderer.viewer.cam.lookat[:] = view["lookat"]
+        own = sizes[self._floors]
+        sizes[self._floors, :2] = 0
+        try:
+            yield
+        finally:
+            sizes[self._floors] = own

@@ -5,19 +5,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from footfall.sims.prosthetics.features import Doubles
 from footfall.sims.prosthetics.frame import CONTACT_LOAD
-from footfall.sims.prosthetics.opensim_package import missing
 from footfall.sims.prosthetics.pose import Pose
 from footfall.sims.prosthetics.simulator import Simulator
-
-try:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-except ImportError as error:
-    raise missing("matplotlib") from error
 
 SWING_FRAMES = 10  # a foot that is off the ground for less has only bounced
 STANCE_LOAD = 0.5  # body weights; a contact that never carries more is a scuff

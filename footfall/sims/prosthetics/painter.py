@@ -6,17 +6,12 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
 
 from footfall.sims.prosthetics.bones import load_bones
 from footfall.sims.prosthetics.features import Doubles
-from footfall.sims.prosthetics.opensim_package import missing
 from footfall.sims.prosthetics.pose import Pose
 from footfall.sims.prosthetics.simulator import Simulator
-
-try:
-    from PIL import Image, ImageDraw, ImageFont
-except ImportError as error:
-    raise missing("pillow") from error
 
 Colour = tuple[int, int, int]
 

@@ -1,23 +1,20 @@
 """Records an episode frame by frame, and writes it as a video, a gait plot and OpenSim tables."""
 
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import gymnasium
-import numpy as np
 
 from footfall.core.errors import InputError
+from footfall.core.files import OutputFile
 from footfall.sims.prosthetics import motion_files
 from footfall.sims.prosthetics.frame import FRAME_SECONDS
-from footfall.sims.prosthetics.opensim_package import missing
 from footfall.sims.prosthetics.pose import Pose
 from footfall.sims.prosthetics.walking_env import WalkingEnv
-
-VIDEO_FPS = 25
+from footfall.sims.rendering import pace
+from footfall.sims.video import VIDEO_SUFFIXES, encode
 
 
 @dataclass(frozen=True)
@@ -28,43 +25,30 @@ class Recording:
     poses: tuple[Pose, ...]
 
     def write_video(self, path: str | Path, *, speed: float = 1, overwrite: bool = False) -> None:
-        """An MP4 that plays at `speed` times real time."""
-        try:
-            import imageio_ffmpeg
-        except ImportError as error:
-            raise missing("imageio-ffmpeg") from error
-        from footfall.sims.prosthetics.painter import HEIGHT, WIDTH
-
-        if not 0.01 <= speed <= 100:
-            raise InputError(f"a video's speed must be from 0.01 to 100, not {speed}")
-        last = len(self.poses) - 1
-        shown = [*np.arange(0, last, speed / (VIDEO_FPS * FRAME_SECONDS)).astype(int), last]
-        with _new_file(Path(path), (".mp4",), overwrite) as draft:
-            video = imageio_ffmpeg.write_frames(str(draft), (WIDTH, HEIGHT), fps=VIDEO_FPS)
-            with closing(video):
-                video.send(None)
-                for index in shown:
-                    video.send(self.env.painter.paint(self.poses[index]))
+        """An MP4 or a GIF that plays at `speed` times real time."""
+        stride, fps = pace(1 / FRAME_SECONDS, speed)
+        shown = [*self.poses[:-1:stride], self.poses[-1]]
+        with _output(path, VIDEO_SUFFIXES, overwrite).staged() as draft:
+            encode(map(self.env.painter.paint, shown), fps, draft)
 
     def write_gait_plot(self, path: str | Path, *, overwrite: bool = False) -> None:
         from footfall.sims.prosthetics.gait_plot import gait_figure
 
-        with _new_file(Path(path), (".png", ".pdf", ".svg"), overwrite) as draft:
+        with _output(path, (".png", ".pdf", ".svg"), overwrite).staged() as draft:
             gait_figure(self.poses, self.env.simulator).savefig(draft)
 
     def write_motion(self, stem: str | Path, *, overwrite: bool = False) -> list[Path]:
         """STEM.mot (coordinates), STEM_states.sto and STEM_forces.mot (ground reactions)."""
         writers = {
-            Path(f"{stem}.mot"): motion_files.write_coordinates,
-            Path(f"{stem}_states.sto"): motion_files.write_states,
-            Path(f"{stem}_forces.mot"): motion_files.write_ground_forces,
+            f"{stem}.mot": motion_files.write_coordinates,
+            f"{stem}_states.sto": motion_files.write_states,
+            f"{stem}_forces.mot": motion_files.write_ground_forces,
         }
-        for path in writers:
-            _check_free(path, overwrite)
-        for path, write in writers.items():
-            with _new_file(path, (".mot", ".sto"), overwrite) as draft:
+        files = [_output(path, (".mot", ".sto"), overwrite) for path in writers]
+        for file, write in zip(files, writers.values(), strict=True):
+            with file.staged() as draft:
                 write(draft, self.poses, self.env.simulator)
-        return list(writers)
+        return [file.path for file in files]
 
 
 class RecordGait(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -118,22 +102,9 @@ def record(
     return recorder.recording
 
 
-def _check_free(path: Path, overwrite: bool) -> None:
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists: choose another name, or ask to overwrite it")
-
-
-@contextmanager
-def _new_file(path: Path, suffixes: tuple[str, ...], overwrite: bool) -> Iterator[Path]:
-    """A draft that takes the name `path` only once it is whole."""
-    if path.suffix.lower() not in suffixes:
+def _output(path: str | Path, suffixes: tuple[str, ...], overwrite: bool) -> OutputFile:
+    if (path := Path(path)).suffix.lower() not in suffixes:
         raise InputError(f"{path} must end in {' or '.join(suffixes)}")
-    _check_free(path, overwrite)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-            draft = Path(folder, path.name).absolute()
-            yield draft
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+    if path.exists() and not overwrite:  # the guard's own words name the command's option
+        raise InputError(f"{path} exists: choose another name, or ask to overwrite it")
+    return OutputFile(path, force=overwrite)

@@ -5,12 +5,9 @@ import numpy as np
 import pytest
 
 from footfall.core.errors import InputError
-from footfall.sims.prosthetics.recording import RecordGait, record
-
-pytest.importorskip("matplotlib", reason="needs the opensim extra")
-
 from footfall.sims.prosthetics import painter
 from footfall.sims.prosthetics.gait_plot import foot_strikes, gait_figure, over_strides
+from footfall.sims.prosthetics.recording import RecordGait, record
 
 HALF = np.full(19, 0.5)
 
