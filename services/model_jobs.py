@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
@@ -161,11 +161,13 @@ def run_models[T](
     sources: Sources,
     work: Callable[[Job], T],
     check: Callable[[list[Plan]], None] = lambda plans: None,
+    afterwards: Callable[[list[Outcome[T]], Pool], None] = lambda outcomes, pool: None,
 ) -> list[Outcome[T]]:
     """Calls `work` for each model, on several threads, and gives the outcomes in order.
 
     A model that fails is logged and has an error. If all fail, this raises. `check` sees the
-    plans before any work, and may refuse them.
+    plans before any work, and may refuse them. `afterwards` gets the outcomes of each env id,
+    with workers that still run.
     """
     planner, outcomes = Planner(sources), dict[int, Outcome[T]]()
     plans: dict[int, Plan] = {}
@@ -190,7 +192,10 @@ def run_models[T](
             # Workers are told of one env id, which may be registered in this process alone.
             for id in dict.fromkeys(plan.env.id for plan in plans.values()):
                 batch = {index: plan for index, plan in plans.items() if plan.env.id == id}
-                outcomes |= _Batch(batch, work, quiet=len(models) == 1).run(cpus)
+                with _pools(list(batch.values()), cpus) as pools:
+                    done = _Batch(batch, work, quiet=len(models) == 1).run(pools)
+                    afterwards([done[index] for index in batch], pools[-1])
+                outcomes |= done
     in_order = [outcomes[index] for index in range(len(models))]
     _require_one_success(in_order)
     return in_order
@@ -202,6 +207,19 @@ def pool_sizes(workers: int, models: int, episodes: int) -> list[int]:
     return [min(episodes, (workers + index) // count) for index in range(count)]
 
 
+@contextmanager
+def _pools(plans: list[Plan], cpus: float) -> Iterator[list[Pool]]:
+    with without_collections():
+        from footfall.actors.pool import Pool
+        from footfall.services.roles import worker_setup
+
+    settings, setup = plans[0].config.evaluation, worker_setup(plans[0].config, cpus)
+    workers = settings.workers or min(machine.cores(), MAX_WORKERS)
+    sizes = pool_sizes(workers, len(plans), settings.episodes)
+    with ExitStack() as stack:
+        yield [stack.enter_context(closing(Pool(setup, size))) for size in sizes]
+
+
 class _Batch[T]:
     """Models of one env id. Each pool has a thread, which takes the next model when it is free."""
 
@@ -211,21 +229,15 @@ class _Batch[T]:
         self._quiet = quiet
         self._stop = threading.Event()
 
-    def run(self, cpus: float) -> dict[int, Outcome[T]]:
-        with without_collections():
-            from footfall.actors.pool import Pool
-            from footfall.services.roles import worker_setup
-
-        config = self._waiting[0][1].config
-        settings, setup = config.evaluation, worker_setup(config, cpus)
-        workers = settings.workers or min(machine.cores(), MAX_WORKERS)
-        sizes = pool_sizes(workers, len(self._waiting), settings.episodes)
-        with ExitStack() as stack:
-            pools = [stack.enter_context(closing(Pool(setup, size))) for size in sizes]
-            threads = stack.enter_context(ThreadPoolExecutor(len(pools)))
-            stack.callback(self._stop.set)
-            lanes = [threads.submit(list, self._serve(pool)) for pool in pools]
-            return {index: each for lane in as_completed(lanes) for index, each in lane.result()}
+    def run(self, pools: list[Pool]) -> dict[int, Outcome[T]]:
+        if len(pools) == 1:  # on the caller's thread, which a window may need
+            return dict(self._serve(pools[0]))
+        with ThreadPoolExecutor(len(pools)) as threads:
+            try:
+                lanes = [threads.submit(list, self._serve(pool)) for pool in pools]
+                return dict(each for lane in as_completed(lanes) for each in lane.result())
+            finally:
+                self._stop.set()
 
     def _serve(self, pool: Pool) -> Iterator[tuple[int, Outcome[T]]]:
         while not self._stop.is_set():

@@ -1,5 +1,10 @@
 """`evaluate`."""
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 from footfall.core.files import OutputFile
 from footfall.services.cli.common import Env, Force, Json, Set, given, stdout_kept_clean
 from footfall.services.cli.sweep_options import (
@@ -24,6 +29,9 @@ def evaluate(
     where: Where = None,
     by: By = None,
     csv: Csv = None,
+    zoo: Annotated[
+        Path | None, Option(metavar="DIR", help="Enter the winners in this folder's zoo.")
+    ] = None,
     force: Force = False,
     env: Env = None,
     settings: Set = None,
@@ -41,5 +49,6 @@ def evaluate(
     options = given(env=env, evaluation=given(episodes=episodes, seed=seed))
     sources = Sources(None, (options, *assignments(settings or ())))
     with stdout_kept_clean(), display():
-        standings = score_models(find_models(models, every, most, where or ()), sources, record)
+        found = find_models(models, every, most, where or ())
+        standings = score_models(found, sources, record, zoo)
     give_standings(standings, models, record, table, as_json)

@@ -1,0 +1,82 @@
+"""Enters the best models of a sweep in a zoo that belongs to no run."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from footfall.core.errors import InputError
+from footfall.core.evaluation_config import ZooConfig
+from footfall.core.scores import Episode, Record, Scores
+from footfall.evaluator import offline
+from footfall.evaluator.scoring import score
+from footfall.evaluator.zoo import Zoo
+from footfall.services.model_jobs import Outcome, Plan, env_key
+from footfall.services.run_directory import RunDirectory
+from footfall.services.standings import merit
+from footfall.services.tables import printable
+
+if TYPE_CHECKING:
+    from footfall.actors.pool import Pool
+
+log = logging.getLogger(__name__)
+
+
+class Collection:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.expanduser()
+
+    @contextmanager
+    def reserved(self, plans: Sequence[Plan]) -> Iterator[None]:
+        """Refuses, before any episode is played, a zoo that could not take these models."""
+        if len({env_key(plan.env) for plan in plans}) > 1:
+            ids = dict.fromkeys(plan.env.id for plan in plans)
+            what = ", ".join(ids) + " with different settings" * (len(ids) == 1)
+            raise InputError(f"a zoo is for one env, and these models have {what}: add --where")
+        try:
+            offline.check(self._folder, plans[0].env, plans[0].seeds)
+        except OSError as error:
+            raise InputError(f"cannot keep a zoo in {self._folder}: {error.strerror}") from error
+        with RunDirectory(self._folder).zoo_locked():
+            yield
+
+    def enter_winners(
+        self, outcomes: Sequence[Outcome[list[Episode]]], pool: Pool
+    ) -> dict[Path, str]:
+        """The ids of those that hold a record in the zoo afterwards."""
+        played = [(each.plan, each.value) for each in outcomes if each.plan and each.value]
+        if not played:
+            return {}
+        config, ids = played[0][0].config.zoo, {}
+        for index in winners([score(episodes) for _, episodes in played], config):
+            plan, episodes = played[index]
+            source = str(plan.path.absolute())
+            try:
+                model = plan.read()
+            except InputError as error:  # its scores still stand
+                log.warning("not entered in the zoo: %s", printable(str(error)))
+                continue
+            entry = offline.enter(self._folder, model, plan.env, episodes, pool, source, config)
+            ids[plan.path] = entry.id
+        holders = {entry.id for entry in Zoo(self._folder).entries() if entry.records}
+        ids = {path: id for path, id in ids.items() if id in holders}
+        log.info("models that took a record in the zoo of %s: %d", self._folder, len(ids))
+        return ids
+
+
+def winners(scores: Sequence[Scores], config: ZooConfig) -> list[int]:
+    """The index of the best for each of a zoo's records, once each."""
+    found = []
+    records: tuple[Record, ...] = ("success_rate", "shaping_reward", "env_reward", "fall_rate")
+    for record in records:
+        keys = {
+            index: merit(each, record)
+            for index, each in enumerate(scores)
+            if getattr(each, record) is not None and each.env_reward is not None
+            if record != "env_reward" or each.failure_rate < config.max_fall_rate
+        }
+        found += [max(keys, key=keys.__getitem__)] if keys else []
+    return list(dict.fromkeys(found))
