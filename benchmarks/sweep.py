@@ -2,8 +2,8 @@
 
     python benchmarks/sweep.py [--models 100 1000] [--episodes 2] [--steps 200]
 
-The models are untrained, with the default network, and play short episodes of HalfCheetah-v5. "Busy" is
-the CPU time of all the command's processes, over its seconds on all cores.
+The models are untrained, with the default network, and play short episodes of HalfCheetah-v5.
+"Busy" is the CPU time of all the command's processes, over its seconds on all cores.
 """
 
 import argparse

@@ -137,15 +137,15 @@ def env_key(env: EnvConfig) -> str:
 
 def require_consent(path: Path, env: EnvConfig, given: dict[str, Any]) -> None:
     """Code that a model file names is imported only if the user names it too."""
-    plain, options = to_plain(env), {}
+    options = {}
     if ":" in env.id:
         options["id"] = f"--env {shlex.quote(env.id)}"
     if any(":" in wrapper.name for wrapper in env.wrappers):
-        options["wrappers"] = _set("wrappers", json.dumps(plain["wrappers"]))
+        options["wrappers"] = _set("wrappers", json.dumps(to_plain(env)["wrappers"]))
     if env.shaping:
         options["shaping"] = _set("shaping", env.shaping)
-    if ":" in (plain.get("teacher") or ""):
-        options["teacher"] = _set("teacher", plain["teacher"])
+    if env.teacher and ":" in env.teacher:
+        options["teacher"] = _set("teacher", env.teacher)
     # Only a whole list counts: a key such as `env.wrappers.0.kwargs` names no code.
     missing = [text for key, text in options.items() if isinstance(given.get(key, {}), dict)]
     if missing:

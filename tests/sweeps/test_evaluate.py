@@ -56,7 +56,7 @@ def test_a_sweep_ranks_each_env_and_reports_what_it_cannot_run(
     (tmp_path / "c/gone.safetensors").symlink_to("nowhere")
     safetensors.numpy.save_file({"x": np.zeros(1)}, tmp_path / "c/foreign.safetensors")
     model_at(tmp_path / "c/misfit.safetensors", fits="Pendulum-v1", id="Scalar-v0")
-    model_at(tmp_path / "c/unknown.safetensors", id="Nowhere-v0")
+    model_at(tmp_path / "c/unmade.safetensors", kwargs={"colour": 1})
     model_at(tmp_path / "c/code.safetensors", shaping="planted:reward")
     (tmp_path / "planted.py").write_text("open('imported', 'w').close()")
     model = Model.decode(whole)
@@ -80,7 +80,7 @@ def test_a_sweep_ranks_each_env_and_reports_what_it_cannot_run(
     ]
     assert [each["seed"] for each in rows[0]["each_episode"]] == rows[0]["seeds"] == [7, 8]
     reasons = ["not finite", "--set env.shaping=planted:reward", "checksum", "no footfall model"]
-    reasons += ["No such file", "does not fit", "cut short", "unknown env"]
+    reasons += ["No such file", "does not fit", "cut short", "cannot make"]
     for row, words in zip(rows[7:], reasons, strict=True):
         assert words in row["error"]
         assert words in errors
@@ -141,7 +141,8 @@ def test_winners_enter_a_zoo_that_takes_only_scores_like_theirs(run_at, model_at
     [
         ("bad/torn.safetensors", "bad/torn.safetensors is cut short"),
         ("absent", "cannot read the model absent"),
-        ("bad", "none of the 2 models can be run"),
+        ("bad/advised.safetensors", "--set env.teacher=planted:advice"),
+        ("bad", "none of the 3 models can be run"),
         ("good --set evaluation.episods=3", "did you mean evaluation.episodes?"),
         ("good --episodes 0", "evaluation.episodes cannot be 0"),
         ("good --env Pendulum-v1", "does not fit Pendulum-v1"),
@@ -158,6 +159,7 @@ def test_wrong_input_is_refused_in_one_line(
     for name in "ab":
         model_at(tmp_path / f"good/{name}.safetensors")
     model_at(tmp_path / "bad/code.safetensors", wrappers=(WrapperConfig("planted:Wrapper"),))
+    model_at(tmp_path / "bad/advised.safetensors", teacher="planted:advice")
     (tmp_path / "bad/torn.safetensors").write_text("half")
     (tmp_path / "mine.csv").write_text("mine")
     before = files_in(tmp_path)
