@@ -128,7 +128,7 @@ class Collector:
         self._explorer.episodes = orders.episodes
         warm_up = random_actions(stepper.spaces, self._rng)
         decide = warm_up if orders.random_actions else self._explorer.decide
-        wanted = min(allowed, CHUNK_STEPS, CHUNK_BYTES // (8 * stepper.spaces.observation_size))
+        wanted = min(allowed, CHUNK_STEPS, CHUNK_BYTES // (2 * stepper.spaces.packed_bytes))
         parts, steps = [], 0
         while True:
             transitions, ended = stepper.step(decide, seeds, self._explorer.begin_episode)
@@ -138,5 +138,7 @@ class Collector:
             if steps >= wanted or not transitions or time.monotonic() >= deadline:
                 break
         if steps:
-            self._outbox.send(Transitions.join(parts), orders)
+            joined = Transitions.join(parts)  # all taken with the weights that are still loaded
+            log_prob = self._explorer.log_probs(joined.observation, joined.action)
+            self._outbox.send(joined.packed(stepper.spaces), orders, log_prob)
             shift.steps += steps

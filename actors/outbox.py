@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from footfall.actors.shift import SHIFT_SECONDS
 from footfall.core.hub import Hub
 from footfall.core.records import Broadcast, Chunk, Label, Transitions
+from footfall.core.spaces import Floats
 from footfall.core.wire import encode_chunk
 
 RESEND_SECONDS = 2.0
@@ -18,6 +19,7 @@ class _Kept:
     sequence: int
     orders: Broadcast  # those under which it was made
     transitions: Transitions
+    log_prob: Floats | None
 
 
 class Outbox:
@@ -37,10 +39,12 @@ class Outbox:
     def unreceived_steps(self) -> int:
         return sum(len(kept.transitions) for kept in self._unreceived())
 
-    def send(self, transitions: Transitions, orders: Broadcast) -> None:
+    def send(
+        self, transitions: Transitions, orders: Broadcast, log_prob: Floats | None = None
+    ) -> None:
         if not self._unreceived():
             self._last_progress = time.monotonic()
-        self._kept.append(_Kept(self._made, orders, transitions))
+        self._kept.append(_Kept(self._made, orders, transitions, log_prob))
         self._made += 1
         self._push(self._kept[-1])
 
@@ -68,4 +72,4 @@ class Outbox:
         label = Label(
             orders.run, self.life, kept.sequence, oldest, orders.stage, orders.policy_version
         )
-        self._hub.push(encode_chunk(Chunk(label, kept.transitions)))
+        self._hub.push(encode_chunk(Chunk(label, kept.transitions, kept.log_prob)))

@@ -90,7 +90,7 @@ def memory(args: argparse.Namespace, folder: Path) -> dict[str, float]:
             label = Label("run", str(life), sequence, 0, 0, 0)
             training.take_in([encode_chunk(Chunk(label, steps))])
         training.update(0)
-        assert len(training.replay) == capacity
+        assert len(training.feed) == capacity
         return training
 
     # A small learner first, so that libraries and their buffers are not counted as the replay.

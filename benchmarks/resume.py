@@ -55,7 +55,7 @@ def main() -> None:
     if options.resume:
         training = open_run(options.resume)
         training.update(0)
-        assert (len(training.replay), training.updates) == (STEPS, 1)
+        assert (len(training.feed), training.updates) == (STEPS, 1)
         os._exit(0)
     with tempfile.TemporaryDirectory(dir=".") as folder:  # /tmp may be memory
         fill(Path(folder), options.chunk)

@@ -16,16 +16,17 @@ import torch
 
 from footfall.core.recipe import AlgorithmConfig, CriticConfig, NetworkConfig
 from footfall.core.spaces import Spaces
-from footfall.learner.algorithms import ALGORITHMS, Algorithm, Batch, build
+from footfall.learner.algorithms import Batch, build
 from footfall.learner.algorithms.capture import Captured
 from footfall.learner.algorithms.cpu import tuned_for_updates
+from footfall.learner.algorithms.off_policy import OffPolicy
 
 Update = Callable[[Batch], None]
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--algo", choices=ALGORITHMS, default="sac")
+    parser.add_argument("--algo", choices=("sac", "td3", "ddpg"), default="sac")
     parser.add_argument("--observations", type=int, default=17)
     parser.add_argument("--actions", type=int, default=6)
     parser.add_argument("--batch-size", type=int, default=AlgorithmConfig.batch_size)
@@ -53,7 +54,7 @@ def random_batch(size: int, spaces: Spaces, device: torch.device) -> Batch:
     )
 
 
-def rate(algorithm: Algorithm, update: Update, batches: list[Batch], updates: int) -> float:
+def rate(algorithm: OffPolicy, update: Update, batches: list[Batch], updates: int) -> float:
     start = time.perf_counter()
     for index in range(updates):
         update(batches[index % len(batches)])
@@ -62,7 +63,7 @@ def rate(algorithm: Algorithm, update: Update, batches: list[Batch], updates: in
 
 
 def measure(
-    algorithm: Algorithm, update: Update, batches: list[Batch], args: argparse.Namespace
+    algorithm: OffPolicy, update: Update, batches: list[Batch], args: argparse.Namespace
 ) -> dict[str, object]:
     rate(algorithm, update, batches, 20 * algorithm.config.actor_delay)  # past every capture
     rates = [round(rate(algorithm, update, batches, args.updates)) for _ in range(5)]

@@ -6,10 +6,8 @@ from math import ceil
 
 from footfall.core import machine
 from footfall.core.config import Config
-from footfall.core.errors import InputError
 from footfall.core.recipe import known
 from footfall.core.reports import Task
-from footfall.core.spaces import Spaces
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +34,8 @@ LEVELS = (
 MOST_UPDATES = {"cpu": 750, "cuda": 3750}  # a second: half as much again as a learner makes
 UNTIMED_STEP_SECONDS = 0.0005
 FEW_ACTIONS = 6
+QUICK_ROUND_SECONDS = 0.1  # of stepping; the trips to the hub take as long
+LEAST_HORIZON = 16  # steps of each simulator in a round, for advantages to look ahead over
 
 
 def level_of(task: Task) -> Level:
@@ -45,13 +45,17 @@ def level_of(task: Task) -> Level:
 def fit(config: Config, task: Task) -> Config:
     """The config with every such default filled in, to be stored with the run."""
     level, learner, evaluation = level_of(task), config.learner, config.evaluation
-    fitted = replace(
-        config,
-        learner=replace(
+    recipe = config.algorithm
+    if not recipe.on_policy:
+        learner = replace(
             learner,
             updates_per_step=learner.updates_per_step or level.updates_per_step,
             warmup_steps=learner.warmup_steps or min(level.warmup_steps, learner.replay_capacity),
-            checkpoint_seconds=learner.checkpoint_seconds or level.checkpoint_seconds,
+        )
+    fitted = replace(
+        config,
+        learner=replace(
+            learner, checkpoint_seconds=learner.checkpoint_seconds or level.checkpoint_seconds
         ),
         actors=replace(config.actors, envs=config.actors.envs or level.envs),
         evaluation=replace(evaluation, final_seconds=level.final_seconds)
@@ -60,16 +64,19 @@ def fit(config: Config, task: Task) -> Config:
     )
     if fitted != config:
         log.info(
-            "a %s simulator (%.4g ms a step): %g updates a step after %d steps, %d envs an actor",
+            "a %s simulator (%.4g ms a step): %s, %d envs an actor",
             level.name,
             1000 * (task.step_seconds or 0),
-            fitted.learner.updates_per_step,
-            fitted.learner.warmup_steps,
+            f"rounds of {recipe.fitted(task.spaces).round_steps} steps"
+            if recipe.on_policy
+            else f"{learner.updates_per_step:g} updates a step after {learner.warmup_steps} steps",
             fitted.actors.envs,
         )
-    recipe = config.algorithm
-    few_updates = known(fitted.learner.updates_per_step) <= LEVELS[0].updates_per_step
-    if recipe.name == "sac" and few_updates and task.spaces.action_size <= FEW_ACTIONS:
+    if (
+        recipe.name == "sac"
+        and known(learner.updates_per_step) <= LEVELS[0].updates_per_step
+        and task.spaces.action_size <= FEW_ACTIONS
+    ):
         # A twin guards against errors that many updates on few steps would compound, and that an
         # actor finds more easily among many actions. Elsewhere its time is better spent on steps.
         recipe = replace(recipe, critics=recipe.critics or 1)
@@ -82,18 +89,14 @@ def actor_count(config: Config, task: Task, device: str = "cpu") -> int:
         return config.actors.count
     cores = machine.cores()
     spare = cores - int(config.evaluation.cpu_share * cores)
-    if level_of(task) is LEVELS[0]:  # otherwise the learner mostly waits, and needs no core
+    if config.algorithm.on_policy:  # actors and learner take turns, so they share their cores
+        steps = known(config.algorithm.fitted(task.spaces).round_steps)
+        enough = ceil(steps * (task.step_seconds or UNTIMED_STEP_SECONDS) / QUICK_ROUND_SECONDS)
+        envs = config.actors.envs or level_of(task).envs
+        spare = min(spare, enough, steps // (LEAST_HORIZON * envs))
+    elif level_of(task) is LEVELS[0]:  # otherwise the learner mostly waits, and needs no core
         # Any more would only wait, and their envs' first episodes would take longer to end.
         ratio = config.learner.updates_per_step or LEVELS[0].updates_per_step
         enough = ceil(MOST_UPDATES[device] / ratio * (task.step_seconds or UNTIMED_STEP_SECONDS))
         spare = min(spare - config.learner.threads, enough)
     return max(1, min(spare, machine.memory_bytes() // 2 // ACTOR_BYTES))
-
-
-def check_replay_fits(capacity: int, spaces: Spaces, available: int, where: str) -> None:
-    needed = 4 * capacity * sum(spaces.transition_columns)
-    if needed > available:
-        raise InputError(
-            f"a replay of {capacity:,} transitions needs {needed / 2**30:,.1f} GiB, and {where} "
-            f"has {available / 2**30:,.1f} GiB: lower learner.replay_capacity"
-        )

@@ -18,12 +18,13 @@ SILENT_SECONDS = 60.0  # a life that is silent for longer is left out of broadca
 
 
 class Intake:
-    def __init__(self, run: str, spaces: Spaces, journal: Journal) -> None:
+    def __init__(self, run: str, spaces: Spaces, journal: Journal, on_policy: bool = False) -> None:
         self.received: dict[str, int] = {}  # for each life, the sequence number that is next
         self.duplicates = self.malformed = 0
         self._run = run
         self._spaces = spaces
         self._journal = journal
+        self._on_policy = on_policy
         self._stored: dict[str, int] = {}
         self._heard: dict[str, float] = {}
         self._syncer = ThreadPoolExecutor(1)
@@ -33,7 +34,7 @@ class Intake:
         """Writes down and yields the chunks that are next in line and of this run and stage."""
         for message in messages:
             try:
-                chunk = decode_chunk(message, self._spaces)
+                chunk = decode_chunk(message, self._spaces, needs_log_prob=self._on_policy)
             except MalformedChunkError as error:
                 self.malformed += 1
                 if self.malformed.bit_count() == 1:  # a flood must not fill the log

@@ -79,6 +79,13 @@ class Journal:
             self._unsynced.discard(segment)
 
 
+class Tally(Journal):
+    """Counts transitions and writes none, for an algorithm that never reads them again."""
+
+    def append(self, encoded: bytes, rows: int) -> None:
+        self.position += rows
+
+
 def _records(segment: Path) -> Iterator[tuple[int, bytes]]:
     data, offset, whole = segment.read_bytes(), 0, 0
     while 0 <= (offset := data.find(_MARK, offset)) <= len(data) - _SEAL.size - _PLACE.size:

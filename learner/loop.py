@@ -130,9 +130,9 @@ class Learner:
             updates=training.updates,
             seconds=training.seconds,
             stage=training.curriculum.stage,
-            replay_size=len(training.replay),
-            replay_capacity=training.replay.capacity,
-            updates_per_step=training.limiter.ratio,
+            replay_size=len(training.feed),
+            replay_capacity=training.feed.capacity,
+            updates_per_step=training.feed.ratio,
             policy_lag=training.policy_lag,
             losses=tuple(self._losses.items()),
             updating_seconds=self._updating_seconds,
@@ -165,7 +165,7 @@ class Learner:
         if self._sync_timer.due() or self._phase != "training":
             training.intake.start_sync()
         patience = ROUND_SECONDS / 2 if training.updates_owed else ROUND_SECONDS  # back in time
-        if self._broadcast_timer.due():
+        if self._broadcast_timer.due() or self._round_is_learned:
             self._courier.send(self._weights_if_due(), self._broadcast(), patience)
         else:
             self._courier.send(None, None, patience)
@@ -182,9 +182,19 @@ class Learner:
             training.unscored = tuple(id for id in training.unscored if int(id) > int(latest.id))
             training.last_number = max(training.last_number, int(latest.id))
 
+    @property
+    def _round_is_learned(self) -> bool:
+        """Whether actors wait for new weights, which must come with their next allowance."""
+        training = self.training
+        changed = training.updates != self._policy_version
+        return training.config.algorithm.on_policy and changed and not training.updates_owed
+
     def _weights_if_due(self) -> Model | None:
-        changed = self.training.updates != self._policy_version
-        if not ((changed and self._weights_timer.due()) or self._repeat_timer.due()):
+        if self.training.config.algorithm.on_policy:
+            due = self._round_is_learned
+        else:
+            due = self.training.updates != self._policy_version and self._weights_timer.due()
+        if not (due or self._repeat_timer.due()):
             return None
         started = time.thread_time()
         model, self._policy_version = self.training.model(), self.training.updates
@@ -196,10 +206,7 @@ class Learner:
     def _broadcast(self) -> Broadcast:
         training, actors = self.training, self._requests.actors
         envs = training.config.actors.envs or 1
-        room = training.limiter.room(len(training.replay), actors * envs)
-        for last_step in (training.config.stop.steps, training.curriculum.last_step):
-            if last_step is not None:
-                room = min(room, max(0, last_step - training.steps))
+        room = training.room(actors * envs)
         working = len(self.actors_report.actors) if self.actors_report else actors
         newest = training.newest
         trained = [newest.checkpoint] if newest and newest.updates else []
@@ -309,6 +316,4 @@ class Learner:
             if actors.task and fingerprint(actors.task) != self._task:
                 return "waiting for actors with the same env settings and files as this learner"
             return f"waiting {silence:.0f} s for transitions, with {len(actors.actors)} actors up"
-        return (
-            "warming up" if len(self.training.replay) < self.training.limiter.warmup else "training"
-        )
+        return "warming up" if self.training.feed.warming_up else "training"

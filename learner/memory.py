@@ -1,15 +1,51 @@
-"""Whether the replay will fit this machine's memory once it is full."""
+"""Whether the learner's transitions will fit in memory, once it holds all that it may."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 import psutil
 
 from footfall.core import machine
+from footfall.core.config import Config
+from footfall.core.errors import InputError
+from footfall.core.recipe import known
 from footfall.core.spaces import Spaces
-from footfall.learner.defaults import ACTOR_BYTES, check_replay_fits
+from footfall.learner.defaults import ACTOR_BYTES
 
 
-def check_room(capacity: int, spaces: Spaces, workers: int = 0) -> None:
+@dataclass(frozen=True)
+class Footprint:
+    what: str
+    size: int  # in bytes
+    remedy: str
+
+    @classmethod
+    def of_replay(cls, capacity: int, spaces: Spaces) -> "Footprint":
+        remedy = "use --algo ppo, which keeps none, or " if spaces.images else ""
+        return cls(
+            f"a replay of {capacity:,} transitions",
+            4 * capacity * sum(spaces.transition_columns),
+            f"{remedy}lower learner.replay_capacity",
+        )
+
+    def check(self, available: int, where: str) -> None:
+        if self.size > available:
+            raise InputError(
+                f"{self.what} needs {self.size / 2**30:,.1f} GiB, and {where} has "
+                f"{available / 2**30:,.1f} GiB: {self.remedy}"
+            )
+
+
+def footprint(config: Config, spaces: Spaces) -> Footprint:
+    if not config.algorithm.on_policy:
+        return Footprint.of_replay(config.learner.replay_capacity, spaces)
+    steps = known(config.algorithm.fitted(spaces).round_steps)
+    # Two observations a step, in the chunks and again once they are joined.
+    size = 4 * steps * spaces.packed_bytes
+    return Footprint(f"a round of {steps:,} steps", size, "lower algorithm.round_steps")
+
+
+def check_room(needed: Footprint, workers: int = 0) -> None:
     """A replay takes its memory only as it fills. `workers` are yet to start on this machine."""
     own, held = psutil.Process(), 0
     for process in own, *own.children(recursive=True):
@@ -18,4 +54,4 @@ def check_room(capacity: int, spaces: Spaces, workers: int = 0) -> None:
     limit = machine.memory_bytes()  # in a container, the kernel's own figures are the host's
     free = min(psutil.virtual_memory().available, max(limit - held, limit // 4))
     kept = min(free // 2, free // 10 + (1 + workers) * ACTOR_BYTES)
-    check_replay_fits(capacity, spaces, free - kept, "this machine's spare memory")
+    needed.check(free - kept, "this machine's spare memory")

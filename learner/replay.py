@@ -28,6 +28,7 @@ class Replay:
         self.capacity = capacity
         self._n_step = n_step
         self._gamma = gamma
+        self._spaces = spaces
         self._columns = spaces.transition_columns
         self._rows = torch.empty(capacity, sum(self._columns), device=device)
         self._added = 0
@@ -52,8 +53,9 @@ class Replay:
             positions = np.concatenate([tail.positions, positions])
 
         returns = n_step_returns(steps, self._n_step, self._gamma)
-        columns = [steps.observation, steps.action, returns.reward[:, None]]
-        columns += [steps.next_observation[returns.last], returns.discount[:, None]]
+        unpack = self._spaces.unpack
+        columns = [*unpack(steps.observation), steps.action, returns.reward[:, None]]
+        columns += [*unpack(steps.next_observation[returns.last]), returns.discount[:, None]]
         gone = int(np.searchsorted(positions, oldest))  # positions rise
         rows = torch.from_numpy(np.concatenate(columns, axis=1)[gone:])
         index = torch.from_numpy(positions[gone:] % self.capacity)

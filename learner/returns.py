@@ -1,4 +1,4 @@
-"""The one place where termination, truncation, n-step returns and discounting are decided."""
+"""The one place where termination, truncation, returns, advantages and discounts are decided."""
 
 from dataclasses import dataclass
 
@@ -36,3 +36,22 @@ def n_step_returns(transitions: Transitions, n: int, gamma: float) -> Returns:
     discount = (gamma**horizon * ~transitions.terminated[last]).astype(np.float32)
     back = np.argsort(order)
     return Returns(reward[back], discount[back], last[back], horizon[back])
+
+
+def advantages(
+    transitions: Transitions, values: Floats, next_values: Floats, gamma: float, lambda_: float
+) -> Floats:
+    """Generalised advantage estimates (Schulman et al. 2015, arXiv:1506.02438), [n]:
+
+        A[t] = δ[t] + γ λ A[t+1]        δ[t] = one-step target − V(observation[t])
+
+    The sum ends with the last step of the episode that is here, and that step's target is the same
+    as in `n_step_returns`.
+    """
+    one_step = n_step_returns(transitions, 1, gamma)
+    errors = one_step.reward + one_step.discount * next_values - values
+    later: dict[int, float] = {}  # for each episode, the estimate of the step after this one
+    estimates = np.empty_like(errors)
+    for t, episode in reversed(list(enumerate(transitions.episode.tolist()))):
+        estimates[t] = later[episode] = errors[t] + gamma * lambda_ * later.get(episode, 0.0)
+    return estimates

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,19 +19,16 @@ from footfall.core.model_file import Model, Origin
 from footfall.core.records import Chunk
 from footfall.core.spaces import Spaces
 from footfall.learner import algorithms, warm_start
-from footfall.learner.algorithms.batch import Batch
-from footfall.learner.algorithms.capture import Captured
 from footfall.learner.checkpoints import Checkpoint, Checkpoints, Counters
 from footfall.learner.device import choose_device
+from footfall.learner.feed import Feed
 from footfall.learner.intake import Intake
-from footfall.learner.journal import Journal
-from footfall.learner.limiter import Limiter
-from footfall.learner.replay import Replay
+from footfall.learner.journal import Journal, Tally
+from footfall.learner.memory import footprint
+from footfall.learner.replaying import Replaying
+from footfall.learner.rounds import Rounds
 
 log = logging.getLogger(__name__)
-
-SAMPLE_BYTES = 2**20  # batches are drawn together, as many as stay in a CPU's cache
-MOST_BATCHES = 32  # in one draw
 
 
 @dataclass(frozen=True)
@@ -45,24 +42,19 @@ class _Saving:
 
 class Training:
     def __init__(self, config: Config, run: str, spaces: Spaces, run_dir: Path) -> None:
-        learner, recipe = config.learner, config.algorithm
-        assert learner.updates_per_step
-        assert learner.warmup_steps
+        on_policy = config.algorithm.on_policy
         self.config = config
         self.run = run
         self.spaces = spaces
-        self.device = choose_device(learner, spaces)
-        self.algorithm = algorithms.build(recipe, spaces, self.device, config.seed)
-        captured = learner.cuda_graph and self.device.type == "cuda"
-        self._update = (Captured(self.algorithm) if captured else self.algorithm).update
-        self.replay = Replay(
-            learner.replay_capacity, spaces, recipe.n_step, recipe.discount, self.device
-        )
-        self.limiter = Limiter(learner.updates_per_step, learner.warmup_steps)
+        self.device = choose_device(config.learner, footprint(config, spaces))
+        self.algorithm = algorithms.build(config.algorithm, spaces, self.device, config.seed)
+        self.feed: Feed = (Rounds if on_policy else Replaying)(self.algorithm, config)
         self.curriculum = Curriculum(config.stages)
         self.checkpoints = Checkpoints(run_dir)
-        self._journal = Journal(run_dir, segment_rows=learner.replay_capacity // 8)
-        self.intake = Intake(run, spaces, self._journal)
+        self._journal = (
+            Tally(run_dir) if on_policy else Journal(run_dir, config.learner.replay_capacity // 8)
+        )
+        self.intake = Intake(run, spaces, self._journal, on_policy)
         self.updates = self.episodes = self.policy_lag = self._inherited = 0
         self.seconds = 0.0
         self.unscored: tuple[str, ...] = ()
@@ -75,32 +67,27 @@ class Training:
             self._restore(checkpoint)
         else:
             self._begin()
-        self._teacher = None
-        if config.start.teacher and self.updates < config.start.warmup_updates:
-            self._teacher = warm_start.read_model(config.start.teacher, spaces).policy()
-        seed = np.random.SeedSequence([config.seed, self.updates]).generate_state(1)[0]
-        self._generator = torch.Generator(self.device).manual_seed(int(seed))
+        self.feed.begin(self.updates)
 
     @property
     def steps(self) -> int:
         return self._journal.position - self._inherited
 
     @property
-    def warm_started(self) -> bool:
-        return bool(self.config.start.model or self.config.start.teacher)
+    def last_step(self) -> int | None:
+        """The run's steps at which it, or its stage, must end."""
+        limits = (self.config.stop.steps, self.curriculum.last_step)
+        return min((limit for limit in limits if limit is not None), default=None)
 
     @property
     def acts_at_random(self) -> bool:
-        return not self.warm_started and self.updates <= self._critic_only_updates
-
-    @property
-    def _critic_only_updates(self) -> int:
         config = self.config
-        return config.start.warmup_updates if self.warm_started else config.learner.head_start
+        has_head_start = not (config.start.warm or config.algorithm.on_policy)
+        return has_head_start and self.updates <= config.learner.head_start
 
     @property
     def updates_owed(self) -> int:
-        return self.limiter.updates(len(self.replay))
+        return self.feed.updates_owed
 
     @property
     def may_start_saving(self) -> bool:
@@ -111,33 +98,21 @@ class Training:
         for chunk in self.intake.accept(messages, self.curriculum.stage):
             self.policy_lag = max(0, self.updates - chunk.label.policy_version)
             self._add(chunk, new=True)
+        if (last_step := self.last_step) is not None and self.steps >= last_step:
+            self.feed.close()
+
+    def room(self, simulators: int) -> int:
+        """Steps that all actors together may take now."""
+        room, last_step = self.feed.room(simulators), self.last_step
+        return room if last_step is None else min(room, max(0, last_step - self.steps))
 
     def update(self, seconds: float, most: int = sys.maxsize) -> None:
         """Make the updates that are owed, up to `most`, for about `seconds`."""
-        deadline, last = time.monotonic() + seconds, self.updates + most
-        size, normalise = self.config.algorithm.batch_size, self.algorithm.policy.normalise
-        cached = max(1, SAMPLE_BYTES // (4 * size * sum(self.spaces.transition_columns)))
-        together = min(cached, MOST_BATCHES) if self.device.type == "cpu" else MOST_BATCHES
-        warmup = self._critic_only_updates
-        while count := min(self.updates_owed, together, last - self.updates):
-            raw = self.replay.sample(count, size, self._generator, self.config.algorithm.recency)
-            drawn = replace(
-                raw,
-                observation=normalise(raw.observation),
-                next_observation=normalise(raw.next_observation),
-            )
-            for index, fields in enumerate(zip(*vars(drawn).values(), strict=True)):
-                batch = Batch(*fields)
-                self._update(batch, train_actor=self.updates >= warmup)
-                if self._teacher and self.updates < warmup:
-                    actions = self._teacher.decide(raw.observation[index].cpu().numpy())
-                    self.algorithm.imitate(batch, torch.from_numpy(actions).to(self.device))
-                self.updates += 1
-                self.limiter.owed -= 1
-                if time.monotonic() >= deadline:
-                    return
-            if self.device.type == "cuda":  # or the host would queue work far past the deadline
-                torch.cuda.synchronize(self.device)
+        deadline = time.monotonic() + seconds
+        for _ in self.feed.updates(self.updates, most):
+            self.updates += 1
+            if time.monotonic() >= deadline:
+                return
 
     def losses(self) -> dict[str, float]:
         losses = self.algorithm.losses()
@@ -187,16 +162,14 @@ class Training:
 
     def _leave_stage(self, steps: int) -> None:
         self.curriculum.advance(steps)
-        self.replay.clear()
-        self.limiter.owed = 0
+        self.feed.clear()
 
     def _add(self, chunk: Chunk, *, new: bool) -> None:
         """`new` chunks are those that the statistics and the limiter have not yet counted."""
         if new:
-            if chunk.label.run == self.run:
-                self.limiter.earn(len(chunk.transitions), len(self.replay))
-            self.algorithm.policy.observe(torch.from_numpy(chunk.transitions.observation))
-        self.replay.add(chunk.label.life, chunk.label.sequence, chunk.transitions)
+            values, _ = self.spaces.unpack(chunk.transitions.observation)
+            self.algorithm.policy.observe(torch.from_numpy(values))
+        self.feed.add(chunk, earns=new and chunk.label.run == self.run)
 
     def _start_writing(self, id: str) -> None:
         tensors = {name: value.cpu().numpy() for name, value in self.algorithm.state_dict().items()}
@@ -205,7 +178,7 @@ class Training:
             position=self._journal.position,
             inherited=self._inherited,
             updates=self.updates,
-            owed=self.limiter.owed,
+            owed=self.feed.owed,
             seconds=self.seconds,
             episodes=self.episodes,
             stage=self.curriculum.stage,
@@ -220,7 +193,7 @@ class Training:
             self.checkpoints.write(Checkpoint(id, model, tensors, counters))
             self.checkpoints.prune(self.config.learner.keep_checkpoints, spare=counters.unscored)
 
-        replay_begins = counters.position - len(self.replay)
+        replay_begins = counters.position - len(self.feed)
         self._saving = _Saving(self._writer.submit(write), model.header.origin, replay_begins)
         self.last_number = int(id)
 
@@ -243,7 +216,7 @@ class Training:
         )
         self.updates, self.seconds = counters.updates, counters.seconds
         self.episodes, self._inherited = counters.episodes, counters.inherited
-        self.limiter.owed = counters.owed
+        self.feed.owed = counters.owed
         self.curriculum.stage, self.curriculum.began = counters.stage, counters.stage_began
         self.unscored = tuple(id for id in counters.unscored if self.checkpoints.is_whole(id))
         self.newest = checkpoint.model.header.origin

@@ -80,7 +80,7 @@ def _check(config: Config, directory: RunDirectory) -> Task:
     if not config.learner.device.startswith("cuda"):
         actors = 0 if config.ray.address else defaults.actor_count(config, task)
         try:
-            memory.check_room(config.learner.replay_capacity, task.spaces, workers=actors + 1)
+            memory.check_room(memory.footprint(config, task.spaces), workers=actors + 1)
         except InputError:
             from footfall.learner.device import named_device  # only now, as torch is slow to load
 

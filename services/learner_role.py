@@ -29,6 +29,7 @@ from footfall.core.wire import Topic, fingerprint
 from footfall.evaluator.zoo import Zoo
 from footfall.learner import defaults
 from footfall.learner.checkpoints import Checkpoints
+from footfall.learner.memory import footprint
 from footfall.learner.requests import Requests
 from footfall.services.config_watch import ActorCountWatch
 from footfall.services.lifetime import in_background
@@ -99,7 +100,8 @@ class LearnerRole:
         else:
             self._directory.check_task(task)
         config = defaults.fit(self._config, task)
-        device = choose_device(config.learner, task.spaces).type  # a refusal must change nothing
+        needed = footprint(config, task.spaces)
+        device = choose_device(config.learner, needed).type  # a refusal must change nothing
         self._requests.actors = self._requests.actors or defaults.actor_count(config, task, device)
         self._activity = "loading"
         try:

@@ -110,6 +110,10 @@ class StartConfig(Section):
         ge=0,
     )
 
+    @property
+    def warm(self) -> bool:
+        return bool(self.model or self.teacher)
+
 
 @dataclass(frozen=True)
 class StopConfig(Section):
@@ -137,6 +141,14 @@ class Config(Section):
     service: ServiceConfig = setting(ServiceConfig(), "The gRPC and metrics endpoints.")
     redis: RedisConfig = setting(RedisConfig(), "The hub of `footfall serve`.")
     ray: RayConfig = setting(RayConfig(), "Where workers run.")
+
+    def __post_init__(self) -> None:
+        for key in "replay", "teacher":
+            if self.algorithm.on_policy and getattr(self.start, key):
+                raise InputError(
+                    f"PPO learns from its own steps only, so it takes no start.{key}: use "
+                    "start.model, or --algo sac"
+                )
 
     @property
     def stages(self) -> tuple[StageConfig, ...]:

@@ -100,13 +100,19 @@ class Policy(nn.Module):
     def normalise(self, observations: Tensor) -> Tensor:
         """Raw observations, [..., observation], as the networks read them."""
         if not self.spaces.images:
-            return self._standardise(observations)
-        if not (size := self.spaces.value_size):
-            return observations / 255
+            return self.standardise(observations)
+        size = self.spaces.value_size
         values, pixels = observations[..., :size], observations[..., size:]
-        return torch.cat([self._standardise(values), pixels / 255], -1)
+        return self.with_pixels(self.standardise(values), pixels)
 
-    def _standardise(self, observations: Tensor) -> Tensor:
+    def with_pixels(self, standard: Tensor, pixels: Tensor) -> Tensor:
+        """Standardised values, followed by any pixels, which are only scaled to [0, 1]."""
+        if not self.spaces.images:
+            return standard
+        return torch.cat([standard, pixels / 255], -1) if self.spaces.value_size else pixels / 255
+
+    def standardise(self, observations: Tensor) -> Tensor:
+        """The part of raw observations that comes before their pixels, [..., value_size]."""
         if not self.config.normalise_observations:
             return observations
         statistics, limit = self.statistics, self.config.observation_clip

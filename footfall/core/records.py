@@ -1,13 +1,13 @@
 """What actors and the learner exchange."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from footfall.core.spaces import Floats
+from footfall.core.spaces import Floats, Packed, Spaces
 
 MAX_REWARD = 1e12  # a batch's squared returns still add up in float32
 
@@ -17,10 +17,10 @@ class Transitions:
     """Steps of several episodes. Rows of one episode are consecutive steps, in order."""
 
     episode: NDArray[np.int64]  # [n], unique within one life of an actor
-    observation: Floats  # [n, observation_size]
-    action: Floats  # [n, action_size], in [-1, 1]
+    observation: Packed  # [n, observation_size], as floats until a chunk is packed
+    action: Floats  # [n, action_size], as the networks give it
     reward: Floats  # [n], the shaping reward
-    next_observation: Floats  # [n, observation_size]
+    next_observation: Packed  # likewise
     terminated: NDArray[np.bool_]  # [n]; a time limit or a fault is no termination
 
     def __len__(self) -> int:
@@ -28,6 +28,13 @@ class Transitions:
 
     def __getitem__(self, rows: NDArray[Any]) -> "Transitions":
         return Transitions(*(array[rows] for array in vars(self).values()))
+
+    def packed(self, spaces: Spaces) -> "Transitions":
+        return replace(
+            self,
+            observation=spaces.pack(self.observation),
+            next_observation=spaces.pack(self.next_observation),
+        )
 
     @classmethod
     def join(cls, parts: Iterable["Transitions"]) -> "Transitions":
@@ -50,7 +57,8 @@ class Label:
 @dataclass(frozen=True)
 class Chunk:
     label: Label
-    transitions: Transitions
+    transitions: Transitions  # packed
+    log_prob: Floats | None = None  # [n], of each action as it was drawn; PPO's chunks only
 
 
 # draining: actors hand in what they hold. scoring: the last checkpoint is being evaluated.

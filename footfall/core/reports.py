@@ -74,7 +74,7 @@ class LearnerReport:
     replay_capacity: int = 0
     updates_per_step: float = 0.0  # the replay ratio that is aimed at
     policy_lag: int = 0  # updates since the weights behind the newest chunk
-    losses: tuple[tuple[str, float], ...] = ()  # critic_loss, actor_loss, q, temperature
+    losses: tuple[tuple[str, float], ...] = ()  # critic_loss, actor_loss, and the algorithm's own
     updating_seconds: float = 0.0
     waiting_seconds: float = 0.0  # for transitions
     duplicate_chunks: int = 0

@@ -101,32 +101,47 @@ _LABEL = f"label_v{WIRE_FORMAT}"
 
 def encode_chunk(chunk: Chunk) -> bytes:
     label = np.frombuffer(to_json(chunk.label), np.uint8)
-    return safetensors.numpy.save({_LABEL: label, **vars(chunk.transitions)})
+    log_prob = {} if chunk.log_prob is None else {"log_prob": chunk.log_prob}
+    return safetensors.numpy.save({_LABEL: label, **vars(chunk.transitions), **log_prob})
 
 
-def decode_chunk(data: bytes, spaces: Spaces) -> Chunk:
+def decode_chunk(data: bytes, spaces: Spaces, *, needs_log_prob: bool = False) -> Chunk:
     """The chunk in `data`, if it is whole, finite and of the right shapes."""
     try:
         arrays = safetensors.numpy.load(data)
         label = from_json(Label, arrays.pop(_LABEL).tobytes())
-        transitions = Transitions(**arrays)
+        transitions = Transitions(**{k: v for k, v in arrays.items() if k != "log_prob"})
         rows = len(transitions)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise MalformedChunkError(f"it is no chunk of wire format {WIRE_FORMAT}") from error
+    observations = (
+        (np.uint8, (rows, spaces.packed_bytes))
+        if spaces.images
+        else (np.float32, (rows, spaces.observation_size))
+    )
     layout = {
         "episode": (np.int64, (rows,)),
-        "observation": (np.float32, (rows, spaces.observation_size)),
+        "observation": observations,
         "action": (np.float32, (rows, spaces.action_size)),
         "reward": (np.float32, (rows,)),
-        "next_observation": (np.float32, (rows, spaces.observation_size)),
+        "next_observation": observations,
         "terminated": (np.bool_, (rows,)),
+        "log_prob": (np.float32, (rows,)),
     }
-    for name, (dtype, shape) in layout.items():
-        array = arrays[name]
+    if needs_log_prob and "log_prob" not in arrays:
+        raise MalformedChunkError("it has no log-probabilities")
+    for name, array in arrays.items():
+        dtype, shape = layout[name]
         if array.dtype != dtype or array.shape != shape or not rows:
             raise MalformedChunkError(f"its {name} is {array.dtype}{list(array.shape)}")
-        if not np.isfinite(array).all():
+        values = spaces.unpack(array)[0] if name.endswith("observation") else array
+        if not np.isfinite(values).all():
             raise MalformedChunkError(f"its {name} is not finite")
+    if (
+        spaces.discrete
+        and ((transitions.action < 0) | (transitions.action >= spaces.choices)).any()
+    ):
+        raise MalformedChunkError("its action is none of the env's choices")
     if np.abs(transitions.reward).max() > MAX_REWARD:
         raise MalformedChunkError(f"its reward is beyond {MAX_REWARD:g}")
-    return Chunk(label, transitions)
+    return Chunk(label, transitions, arrays.get("log_prob"))

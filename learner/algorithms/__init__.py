@@ -6,6 +6,7 @@ from footfall.core.recipe import AlgorithmConfig
 from footfall.core.spaces import Spaces
 from footfall.learner.algorithms.algorithm import Algorithm
 from footfall.learner.algorithms.batch import Batch
+from footfall.learner.algorithms.ppo import PPO
 from footfall.learner.algorithms.sac import SAC
 from footfall.learner.algorithms.td3 import TD3
 
@@ -15,6 +16,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "sac": SAC,
     "td3": TD3,
     "ddpg": TD3,  # one critic, no target noise, no delay: see AlgorithmConfig.fitted
+    "ppo": PPO,
 }
 
 

@@ -14,8 +14,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from footfall.learner.algorithms.algorithm import Algorithm
 from footfall.learner.algorithms.batch import Batch
+from footfall.learner.algorithms.off_policy import OffPolicy
 
 EAGER_UPDATES = 3  # before each graph, so that cuBLAS and autograd have set themselves up
 
@@ -59,7 +59,7 @@ class Captured:
     The rehearsals are real updates, so capture adds no step and draws no number of its own.
     """
 
-    def __init__(self, algorithm: Algorithm, recorder: CudaRecorder | None = None) -> None:
+    def __init__(self, algorithm: OffPolicy, recorder: CudaRecorder | None = None) -> None:
         self._algorithm = algorithm
         self._recorder = recorder or CudaRecorder(algorithm.device)
         self._inputs: list[Tensor] = []

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from footfall.core.recipe import AlgorithmConfig
 
 VALUE_SIZE = 10.0  # in the critics' units, the value of earning a typical reward for ever
-MEMORY = 1000  # updates over which the size of rewards is averaged
+MEMORY = 1000  # updates, or rounds of PPO, over which the size of rewards is averaged
 
 
 class RewardScale(nn.Module):
@@ -15,7 +15,8 @@ class RewardScale(nn.Module):
     def __init__(self, config: AlgorithmConfig) -> None:
         super().__init__()
         self._running = config.reward_scale is None
-        self._size = VALUE_SIZE * (1 - config.discount**config.n_step)
+        summed = 1 if config.on_policy else config.n_step  # steps in each reward that it is given
+        self._size = VALUE_SIZE * (1 - config.discount**summed)
         # The config's, not the checkpoint's, when a run resumes with another.
         self.factor = nn.Buffer(torch.tensor(config.reward_scale or 1.0), persistent=False)
         self.count = nn.Buffer(torch.zeros(()))

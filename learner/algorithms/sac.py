@@ -9,12 +9,12 @@ from torch.nn.functional import softplus
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.spaces import Spaces
 from footfall.learner.algorithms.adam import Adam
-from footfall.learner.algorithms.algorithm import Algorithm
 from footfall.learner.algorithms.batch import Batch
+from footfall.learner.algorithms.off_policy import OffPolicy
 from footfall.learner.algorithms.warm_start import WARM_LOG_STD
 
 
-class SAC(Algorithm):
+class SAC(OffPolicy):
     def __init__(
         self, config: AlgorithmConfig, spaces: Spaces, device: torch.device, seed: int
     ) -> None:

@@ -9,11 +9,12 @@ from torch import nn
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.spaces import Spaces
 from footfall.learner.algorithms.adam import Adam
-from footfall.learner.algorithms.algorithm import Algorithm, Target
+from footfall.learner.algorithms.algorithm import Target
 from footfall.learner.algorithms.batch import Batch
+from footfall.learner.algorithms.off_policy import OffPolicy
 
 
-class TD3(Algorithm):
+class TD3(OffPolicy):
     def __init__(
         self, config: AlgorithmConfig, spaces: Spaces, device: torch.device, seed: int
     ) -> None:

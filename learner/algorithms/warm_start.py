@@ -8,7 +8,7 @@ import torch
 from footfall.core.errors import InputError
 from footfall.core.policy import Policy
 
-WARM_LOG_STD = -2.0  # SAC's log σ around actions that came without one
+WARM_LOG_STD = -2.0  # log σ around actions that came without one
 
 
 @torch.no_grad()
@@ -19,9 +19,11 @@ def copy_policy(source: Policy, policy: Policy) -> None:
 
     given, actor = source.actor, policy.actor
     for name, parameter in actor.named_parameters():
-        if not name.startswith("out."):
+        if name == "log_std" and not source.config.on_policy:
+            parameter.fill_(WARM_LOG_STD)
+        elif not name.startswith("out."):
             parameter.copy_(given.get_parameter(name))
-    # SAC's last layer has the means' columns, then log σ's; a deterministic one only the first.
+    # SAC's last layer has the means' columns, then log σ's; the others' only the first.
     shared = min(given.out.bias.shape[-1], actor.out.bias.shape[-1])
     actor.out.weight.zero_()[..., :shared] = given.out.weight[..., :shared]
     actor.out.bias.fill_(WARM_LOG_STD)[..., :shared] = given.out.bias[..., :shared]
@@ -38,6 +40,8 @@ def _check_fit(source: Policy, policy: Policy) -> None:
                 f"the model to start from has an {size.replace('_', ' ')} of {theirs}, "
                 f"but the env's is {ours}"
             )
+    if source.spaces.images != policy.spaces.images:
+        raise InputError("the model to start from has no convolutions for the env's images")
     ensemble = source.critic is not None
     settings = _settings(policy, ensemble)
     for key, theirs in _settings(source, ensemble).items():

@@ -20,7 +20,7 @@ from footfall.core.records import Broadcast
 from footfall.core.reports import ActorsReport
 from footfall.core.spaces import Spaces
 from footfall.core.wire import WEIGHTS, Topic, fingerprint
-from footfall.learner.memory import check_room
+from footfall.learner.memory import Footprint, check_room
 from footfall.learner.requests import Requests
 from footfall.services.launch import _saying_how_to_resume, launch
 from footfall.services.learner_role import LearnerRole
@@ -120,7 +120,7 @@ def test_another_actor_count_device_and_capacity_are_accepted(stored, memory_hub
     monkeypatch.setattr("footfall.learner.loop.CUT_SECONDS", 0)  # there is no evaluator
     changes = {"actors": 7, "learner.device": "cpu", "learner.replay_capacity": 10}
     training = resume_as_a_service(memory_hub, **changes)
-    assert (training.steps, len(training.replay)) == (18, 10)
+    assert (training.steps, len(training.feed)) == (18, 10)
     assert Topic(memory_hub, Broadcast).read().actors == 7
 
 
@@ -222,4 +222,6 @@ def test_a_full_replay_must_leave_room_for_the_rest(monkeypatch, limit, free, re
     monkeypatch.setattr(machine, "memory_bytes", lambda: int(limit * 2**30))
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=free * 2**30))
     with nullcontext() if fits else pytest.raises(InputError, match="spare memory has"):
-        check_room(int(replay * 2**30 / 36), Spaces.flat(3, 1))  # 9 floats in a row
+        check_room(
+            Footprint.of_replay(int(replay * 2**30 / 36), Spaces.flat(3, 1))
+        )  # 9 floats each

@@ -32,7 +32,7 @@ def chunks(training, stream):
 
 
 def held(training):
-    batch = training.replay.sample(1, 20_000, torch.Generator().manual_seed(0))
+    batch = training.feed.replay.sample(1, 20_000, torch.Generator().manual_seed(0))
     return set(map(tuple, batch.observation[0].tolist()))
 
 
@@ -64,7 +64,7 @@ def test_a_torn_chunk_is_dropped_and_taken_again_from_its_actor(
     assert f"{last} is torn" in caplog.text
     assert (resumed.steps, resumed.intake.received) == (11 * ROWS, {"life": 11})
     resumed.take_in(chunks)
-    assert len(reopen().replay) == 30 * ROWS
+    assert len(reopen().feed) == 30 * ROWS
     assert held(reopen()) == observations(training, chunks)
 
 
@@ -125,7 +125,7 @@ def test_without_a_whole_checkpoint_it_learns_anew_from_the_replay(
         flip(file, -1)
     resumed = reopen()
     assert "no checkpoint is whole" in caplog.text
-    assert (len(resumed.replay), resumed.updates, resumed.updates_owed) == (56, 0, 21)
+    assert (len(resumed.feed), resumed.updates, resumed.updates_owed) == (56, 0, 21)
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def test_it_resumes_with_all_that_it_had_and_trains_on(run_dir, stream, caplog):
     record, ended = directory.record(), read_status(run_dir)
     training = Training(config, record.id, record.task.spaces, run_dir)
     assert not [line for line in caplog.records if line.levelname == "WARNING"]
-    assert (training.steps, len(training.replay)) == (ended.steps, ended.replay_size)
+    assert (training.steps, len(training.feed)) == (ended.steps, ended.replay_size)
     assert training.updates == ended.updates > 0
     training.take_in([next(stream(training))])
     training.update(seconds=600)

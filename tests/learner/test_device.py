@@ -9,6 +9,7 @@ from footfall.core.reports import Task
 from footfall.core.spaces import Spaces
 from footfall.learner.defaults import actor_count
 from footfall.learner.device import choose_device
+from footfall.learner.memory import Footprint
 
 
 @pytest.mark.parametrize(
@@ -35,10 +36,10 @@ def test_there_are_as_many_actors_as_keep_the_learner_busy(
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_the_replay_of_an_earlier_run_leaves_room_for_the_next():
     most = int(0.6 * torch.cuda.mem_get_info()[0])
-    config, spaces = LearnerConfig(replay_capacity=most // 36), Spaces.flat(3, 1)
+    config, needed = LearnerConfig(), Footprint.of_replay(most // 36, Spaces.flat(3, 1))
     earlier = [torch.empty(most, dtype=torch.uint8, device="cuda")]
     earlier.append(earlier)  # like a learner and its threads, which refer to each other
     with pytest.raises(InputError, match="the spare memory of cuda"):
-        choose_device(config, spaces)
+        choose_device(config, needed)
     del earlier
-    assert choose_device(config, spaces).type == "cuda"
+    assert choose_device(config, needed).type == "cuda"

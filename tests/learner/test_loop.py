@@ -138,7 +138,7 @@ def test_a_checkpoint_holds_the_moment_at_which_it_began(new_training, stream, t
     resumed = new_training(SETTINGS | {"learner.replay_capacity": 5000})
     assert resumed.checkpoints.newest_whole().counters.received == {"life": 20}
     assert (resumed.updates, resumed.steps) == (3, 280)
-    assert resumed.limiter.owed == training.limiter.owed + 3
+    assert resumed.feed.limiter.owed == training.feed.limiter.owed + 3
     saved = resumed.algorithm.state_dict()
     assert all(torch.equal(saved[name], state[name]) for name in state if "statistics" not in name)
 

@@ -20,7 +20,7 @@ def train(training, chunks, count):
 
 
 def drawn(training, size=4000):
-    batch = training.replay.sample(1, size, torch.Generator(training.device).manual_seed(0))
+    batch = training.feed.replay.sample(1, size, torch.Generator(training.device).manual_seed(0))
     return Batch(*(field[0] for field in vars(batch).values()))
 
 
@@ -71,7 +71,7 @@ def test_a_chunk_that_comes_twice_or_early_is_stored_once(new_training, stream):
     training = new_training(AIM)
     chunks = list(islice(stream(training, width=1), 4))
     training.take_in([chunks[i] for i in (0, 0, 2, 1, 0, 2, 3, 3)])
-    assert (training.steps, len(training.replay)) == (28, 28)
+    assert (training.steps, len(training.feed)) == (28, 28)
     assert training.intake.duplicates == 3
 
 
@@ -102,7 +102,7 @@ def test_a_resumed_run_has_everything_back(new_training, stream, algorithm):
 
     second = new_training(settings)
     assert (second.steps, second.updates) == (first.steps, first.updates)
-    assert second.limiter == first.limiter
+    assert second.feed.limiter == first.feed.limiter
     assert second.intake.received == {"life": 23}
     assert_equal_tensors(vars(drawn(first)), vars(drawn(second)))
     for training in (first, second):
@@ -135,7 +135,7 @@ def test_the_disk_holds_the_replay_and_little_more(new_training, stream, tmp_pat
     on_disk = sum(file.stat().st_size for file in (tmp_path / "run/replay").iterdir())
     assert on_disk < 1.5 * one * 400 / 21
     assert training.checkpoints.ids() == ["000009", "000010"]
-    assert len(new_training(settings).replay) == 400
+    assert len(new_training(settings).feed) == 400
 
 
 def test_a_new_stage_keeps_the_weights_and_starts_an_empty_replay(new_training, stream):
@@ -147,7 +147,7 @@ def test_a_new_stage_keeps_the_weights_and_starts_an_empty_replay(new_training, 
     training.advance()
 
     resumed = new_training(settings)
-    assert (resumed.curriculum.stage, resumed.steps, len(resumed.replay)) == (1, 207, 0)
+    assert (resumed.curriculum.stage, resumed.steps, len(resumed.feed)) == (1, 207, 0)
     assert resumed.unscored == ("000001",)
     assert_equal_tensors(before, resumed.algorithm.state_dict())
 

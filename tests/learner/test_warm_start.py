@@ -21,7 +21,7 @@ def source(new_training, stream, tmp_path):
 
 
 def actions(training, like):
-    batch = like.replay.sample(1, 200, torch.Generator(like.device).manual_seed(0))
+    batch = like.feed.replay.sample(1, 200, torch.Generator(like.device).manual_seed(0))
     return training.algorithm.policy.decide(batch.observation[0].cpu().numpy())
 
 
@@ -58,10 +58,10 @@ def test_another_runs_replay_is_learned_from_but_is_not_counted_as_steps(
 ):
     settings = AIM | {"start.replay": tmp_path / "source", "learner.replay_capacity": capacity}
     training = new_training(settings)
-    assert (len(training.replay), training.steps, training.updates_owed) == (held, 0, 0)
+    assert (len(training.feed), training.steps, training.updates_owed) == (held, 0, 0)
     training.take_in(islice(stream(training, width=1, rounds=8), 2))
     resumed = new_training(settings)
-    assert (len(resumed.replay), resumed.steps) == (min(capacity, 837 + 16), 16)
+    assert (len(resumed.feed), resumed.steps) == (min(capacity, 837 + 16), 16)
     assert resumed.updates_owed == 2
 
 
