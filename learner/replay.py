@@ -1,6 +1,7 @@
 """The replay: a ring of n-step transitions in one tensor on the learner's device."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,7 +55,8 @@ class Replay:
 
         returns = n_step_returns(steps, self._n_step, self._gamma)
         unpack = self._spaces.unpack
-        columns = [*unpack(steps.observation), steps.action, returns.reward[:, None]]
+        columns: list[NDArray[Any]] = [*unpack(steps.observation), steps.action]
+        columns += [returns.reward[:, None]]
         columns += [*unpack(steps.next_observation[returns.last]), returns.discount[:, None]]
         gone = int(np.searchsorted(positions, oldest))  # positions rise
         rows = torch.from_numpy(np.concatenate(columns, axis=1)[gone:])

@@ -20,7 +20,7 @@ class Convolution(nn.Module):
         self.bias = nn.Parameter(torch.zeros(1, 1, outputs))
 
     def forward(self, x: Tensor) -> Tensor:
-        filters = self.weight[0].T.unflatten(1, (-1, self.kernel, self.kernel))
+        filters = torch.unflatten(self.weight[0].T, 1, (-1, self.kernel, self.kernel))
         return functional.conv2d(x, filters, self.bias[0, 0], self.stride).relu_()
 
 

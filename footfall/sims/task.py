@@ -50,9 +50,9 @@ def spaces_of(env: Env) -> Spaces:
 def _action_bounds(actions: gym.Space[Any]) -> tuple[Any, Any]:
     match actions:
         case gym.spaces.Discrete():
-            return actions.start, actions.start + actions.n - 1
+            return actions.start, int(actions.start) + int(actions.n) - 1
         case gym.spaces.MultiDiscrete():
-            return actions.start, actions.start + actions.nvec - 1
+            return actions.start, np.add(actions.start, actions.nvec) - 1
         case gym.spaces.MultiBinary():
             return np.zeros(actions.shape), np.ones(actions.shape)
         case gym.spaces.Box() if actions.dtype in (np.float32, np.float64):
