@@ -4,9 +4,10 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Protocol
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
+from footfall.core.config import Config, Goal
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError, RunError, explain
 from footfall.core.evaluation_config import EvaluationConfig, ZooConfig
@@ -14,28 +15,35 @@ from footfall.core.hub import Hub
 from footfall.core.machine import cores, this_process
 from footfall.core.model_file import Model
 from footfall.core.records import Broadcast
-from footfall.core.reports import ActorsReport, EvaluatorReport, first_changed
-from footfall.core.scores import Episode
+from footfall.core.reports import ActorsReport, EvaluatorReport
+from footfall.core.scores import Episode, ZooEntry
 from footfall.core.timer import Timer
 from footfall.core.wire import Topic, fingerprint, scoring_fingerprint
-from footfall.evaluator.scoring import score
-from footfall.evaluator.zoo import Zoo, entry_of, latest_records
+from footfall.evaluator.contest import Contest, Workers
+from footfall.evaluator.episode_log import EpisodeLog
+from footfall.evaluator.selection import Selection
+from footfall.evaluator.zoo import Zoo, latest_records
+from footfall.evaluator.zoo_videos import ZooVideos
 
 log = logging.getLogger(__name__)
 
 HOPELESS_EVALUATIONS = 5  # in a row, with a fault in every episode
 
 
-class Workers(Protocol):
-    size: int
-    restarts: int
-    busy_seconds: float
+@dataclass
+class _Turn:
+    """One checkpoint's time on the workers, during which the learner's orders may change."""
 
-    def run(
-        self, model: bytes, env: EnvConfig, seeds: Sequence[int], cancel: Callable[[], bool]
-    ) -> list[Episode]: ...
+    id: str
+    orders: Broadcast
+    stop: threading.Event
+    check_in: Callable[[], Broadcast | None]
+    busy_before: float
 
-    def sources(self, env: EnvConfig) -> dict[str, str]: ...
+    def cancel(self) -> bool:
+        self.orders = orders = self.check_in() or self.orders
+        superseded = orders.phase == "scoring" and self.id not in orders.checkpoints
+        return self.stop.is_set() or superseded or orders.phase == "finished"
 
 
 class Evaluator:
@@ -48,6 +56,7 @@ class Evaluator:
         hub: Hub,
         workers: Workers,
         fetch: Callable[[Broadcast, str], Model],
+        goals: Callable[[int], Sequence[Goal]] = lambda stage: (),
     ) -> None:
         self.report = EvaluatorReport(this_process())
         self._config = config
@@ -56,6 +65,10 @@ class Evaluator:
         self._zoo = zoo
         self._workers = workers
         self._fetch = fetch
+        self._goals = goals
+        self._selection = Selection(config, zoo_config, workers.size)
+        self._videos = ZooVideos(zoo, config, workers)
+        self._replayed: dict[str, list[Episode]] = {}
         self._orders = Topic(hub, Broadcast)
         self._actors = Topic(hub, ActorsReport)
         self._reports = Topic(hub, EvaluatorReport)
@@ -68,10 +81,14 @@ class Evaluator:
         try:
             self._zoo.mend(self._zoo_config, self._config.episodes)
             self._read_zoo()
+            if not (self._last and self._last.contested):
+                self._publish()
             while not stop.is_set():
                 orders = self._check_in()
-                if orders and (id := self._next_checkpoint(orders)):
-                    self._evaluate(orders, id, stop)
+                if orders and self._last and self._last.contested:  # a kill has cut its duel short
+                    self._follow_up(self._last, self._turn(orders, self._last.id, stop))
+                elif orders and (id := self._next_checkpoint(orders)):
+                    self._evaluate(self._turn(orders, id, stop))
                 else:
                     stop.wait(0.2)
         except Exception as error:  # the learner must hear of it, or it would wait for scores
@@ -89,71 +106,118 @@ class Evaluator:
         return orders
 
     def _next_checkpoint(self, orders: Broadcast) -> str | None:
-        done = int(self.report.latest.id) if self.report.latest else -1
+        last = self._last
+        done = int(last.id) if last else -1
+        if last and last.dropped and _must_finish(orders, last.stage):
+            done -= 1  # it has turned out to be the last of its stage or run
         waiting = [id for id in orders.checkpoints if int(id) > done and id not in self._lost]
         resting = orders.phase == "training" and time.monotonic() < self._rest_until
         return waiting[0] if waiting and not resting else None
 
-    def _evaluate(self, orders: Broadcast, id: str, stop: threading.Event) -> None:
-        try:
-            model = self._fetch(orders, id)
-        except (InputError, RunError) as error:  # the learner has moved on, or is away
-            log.warning("cannot get checkpoint %s: %s", id, error)
-            if isinstance(error, InputError) and id != orders.checkpoints[-1]:
-                self._lost.add(id)
-            stop.wait(1)
-            return
-        origin = model.header.origin
-        if model.header.env not in self._envs[origin.stage : origin.stage + 1]:
-            raise InputError("the evaluator's env settings are not the learner's")
-        if orders.scoring not in ("", scoring_fingerprint(self._config)):
-            raise InputError("its evaluation.seed, episodes or env is not the learner's")
-        seeds = range(self._config.seed, self._config.seed + self._config.episodes)
-        latest = orders
+    def _turn(self, orders: Broadcast, id: str, stop: threading.Event) -> _Turn:
+        return _Turn(id, orders, stop, self._check_in, self._workers.busy_seconds)
 
-        def cancel() -> bool:
-            nonlocal latest
-            latest = self._check_in() or latest
-            superseded = latest.phase == "scoring" and id not in latest.checkpoints
-            return stop.is_set() or superseded or latest.phase == "finished"
-
-        busy_before = self._workers.busy_seconds
-        env = self._config.env.apply(self._envs[origin.stage])
-        known = self._zoo.sources_behind(origin.stage, env, seeds)
-        actors = self._actors.read()
-        if actors and actors.task and fingerprint(actors.task) == orders.task:
-            known = actors.task.sources | known
-        episodes = self._workers.run(model.encode(), env, seeds, cancel)
-        self._rest(self._workers.busy_seconds - busy_before)
-        complete = len(episodes) == len(seeds)
-        if not complete and (stop.is_set() or id not in latest.checkpoints):
+    def _evaluate(self, turn: _Turn) -> None:
+        if (model := self._checkpoint(turn)) is None:
             return
-        sources = self._workers.sources(env)
-        if name := first_changed(known, sources):
-            raise InputError(f"{name} has changed, so scores would not compare: undo the change")
-        scores = score(episodes)
-        entry = entry_of(origin, scores, len(seeds))
-        scored = model.with_header(env=env, scores=scores, sources=sources).encode()
-        self._zoo.add(orders.run, entry, scored, self._zoo_config)
-        self._read_zoo()
+        stage = model.header.origin.stage
+        played: Sequence[Episode] = ()
+        contest = self._contest(turn, stage)
+        if self._last and self._last.id == turn.id:
+            with suppress(InputError):
+                _, played = self._zoo.read(turn.id)
+        challenger = contest.player(turn.id, model, played)
+        screening = contest.screen(
+            challenger, self._goals(stage), lambda: _must_finish(turn.orders, stage)
+        )
+        is_cut = len(challenger.fixed) < self._config.episodes
+        is_cut &= not (screening and screening.dropped)
+        if turn.stop.is_set() and (is_cut or not screening):
+            return
+        if is_cut and turn.id not in turn.orders.checkpoints:
+            self._rest(turn)
+            return
+        entry = contest.enter(model, challenger, screening)
         self.report = replace(
             self.report,
             evaluations=self.report.evaluations + 1,
-            faults=self.report.faults + scores.faults,
-            restarts=self._workers.restarts,
-            busy_seconds=self._workers.busy_seconds / self._workers.size,
+            faults=self.report.faults + entry.faults,
         )
-        self._hopeless = self._hopeless + 1 if scores.faults == len(seeds) else 0
+        self._follow_up(entry, turn, contest)
+        self._hopeless = self._hopeless + 1 if entry.faults == self._config.episodes else 0
         if self._hopeless >= HOPELESS_EVALUATIONS:
-            raise RunError(f"every episode of evaluation is cut short. {episodes[-1].fault}")
+            fault = challenger.fixed[-1].fault
+            raise RunError(f"every episode of evaluation is cut short. {fault}")
 
-    def _rest(self, cpu_seconds: float) -> None:
+    def _follow_up(self, entry: ZooEntry, turn: _Turn, contest: Contest | None = None) -> None:
+        """Its duel and its video. A goal does not wait for them, but the end of the run does."""
+        self._read_zoo()
+        if turn.orders.phase == "training":
+            self._publish()
+        if entry.contested:
+            entry = (contest or self._contest(turn, entry.stage)).duel(entry, turn.stop.is_set)
+            self._read_zoo()
+        if self._videos.wants(entry) and not turn.cancel():
+            if turn.orders.phase == "training":
+                self._publish()
+            self._videos.film(entry, turn.cancel)
+        self._rest(turn)
+        if not entry.contested:
+            self._publish()
+
+    def _checkpoint(self, turn: _Turn) -> Model | None:
+        try:
+            model = self._fetch(turn.orders, turn.id)
+        except (InputError, RunError) as error:  # the learner has moved on, or is away
+            log.warning("cannot get checkpoint %s: %s", turn.id, error)
+            if isinstance(error, InputError) and turn.id != turn.orders.checkpoints[-1]:
+                self._lost.add(turn.id)
+            turn.stop.wait(1)
+            return None
+        stage = model.header.origin.stage
+        if model.header.env not in self._envs[stage : stage + 1]:
+            raise InputError("the evaluator's env settings are not the learner's")
+        return model
+
+    def _contest(self, turn: _Turn, stage: int) -> Contest:
+        orders = turn.orders
+        if orders.scoring not in ("", scoring_fingerprint(self._config)):
+            raise InputError("its evaluation.seed, episodes or env is not the learner's")
+        env = self._config.env.apply(self._envs[stage])
+        known = self._zoo.sources_behind(stage, env, self._selection.seeds)
+        actors = self._actors.read()
+        if actors and actors.task and fingerprint(actors.task) == orders.task:
+            known = actors.task.sources | known
+        return Contest(
+            zoo=self._zoo,
+            config=self._zoo_config,
+            selection=self._selection,
+            workers=self._workers,
+            run=orders.run,
+            stage=stage,
+            env=env,
+            sources=known,
+            episode_log=EpisodeLog(self._zoo.folder, self._config.log_mb),
+            cancel=turn.cancel,
+            replayed=self._replayed,
+        )
+
+    def _rest(self, turn: _Turn) -> None:
         """Pause for long enough that the work just done comes to `cpu_share` of the machine."""
+        cpu_seconds = self._workers.busy_seconds - turn.busy_before
         earned_in = cpu_seconds / (self._config.cpu_share * cores())
         self._rest_until = time.monotonic() + earned_in - cpu_seconds / self._workers.size
 
     def _read_zoo(self) -> None:
-        self._run = self._zoo.run
+        self._run, entries = self._zoo.run, self._zoo.entries()
+        self._last = entries[-1] if entries else None
+
+    def _publish(self) -> None:
+        self.report = replace(
+            self.report,
+            restarts=self._workers.restarts,
+            busy_seconds=self._workers.busy_seconds / self._workers.size,
+        )
         if entries := self._zoo.entries():
             records = latest_records(entries).items()
             self.report = replace(
@@ -162,3 +226,16 @@ class Evaluator:
                 best=self._zoo.find(),
                 records=tuple((name, getattr(entry, name) or 0.0) for name, entry in records),
             )
+
+
+def goals_of(config: Config, stage: int) -> list[Goal]:
+    """Each of them ends that stage, or the run."""
+    goals = [config.stages[stage].until]
+    if stage == len(config.stages) - 1:
+        goals.append(Goal(env_reward=config.stop.env_reward))
+    return [goal for goal in goals if goal != Goal()]
+
+
+def _must_finish(orders: Broadcast, stage: int) -> bool:
+    """Whether a checkpoint that the learner names may be the last of its stage, or of the run."""
+    return orders.phase != "training" or stage < orders.stage

@@ -15,11 +15,15 @@ def score(episodes: Sequence[Episode]) -> Scores:
     """
     whole = [episode for episode in episodes if episode.fault is None]
 
-    def returns(kind: str, among: Sequence[Episode]) -> list[float]:
-        if all(episode.fault for episode in among):
+    def counted(kind: str, *, without_falls: bool = False) -> list[float]:
+        pairs = [
+            (episode, value)
+            for episode, value in zip(episodes, returns(episodes, kind), strict=True)
+            if episode.fault or not (without_falls and episode.fell)
+        ]
+        if all(episode.fault for episode, _ in pairs) or (without_falls and fall_rate is None):
             return []
-        worst: float = min(getattr(episode, kind) for episode in episodes)
-        return [worst if episode.fault else getattr(episode, kind) for episode in among]
+        return [value for _, value in pairs]
 
     def rate(kind: str) -> tuple[float | None, Interval | None]:
         if all(getattr(episode, kind) is None for episode in episodes):
@@ -29,11 +33,8 @@ def score(episodes: Sequence[Episode]) -> Scores:
 
     fall_rate, fall_interval = rate("fell")
     success_rate, success_interval = rate("success")
-    shaping, env = returns("shaping_reward", episodes), returns("env_reward", episodes)
+    shaping, env = counted("shaping_reward"), counted("env_reward")
     lengths = [episode.length for episode in whole]
-    upright = (
-        [] if fall_rate is None else [each for each in episodes if each.fault or not each.fell]
-    )
     return Scores(
         episodes=len(episodes),
         shaping_reward=_mean(shaping),
@@ -42,8 +43,8 @@ def score(episodes: Sequence[Episode]) -> Scores:
         length=_mean(lengths),
         success_rate=success_rate,
         faults=len(episodes) - len(whole),
-        shaping_reward_without_falls=_mean(returns("shaping_reward", upright)),
-        env_reward_without_falls=_mean(returns("env_reward", upright)),
+        shaping_reward_without_falls=_mean(counted("shaping_reward", without_falls=True)),
+        env_reward_without_falls=_mean(counted("env_reward", without_falls=True)),
         seeds=tuple(episode.seed for episode in episodes),
         shaping_reward_interval=mean_interval(shaping),
         env_reward_interval=mean_interval(env),
@@ -51,6 +52,12 @@ def score(episodes: Sequence[Episode]) -> Scores:
         length_interval=mean_interval(lengths),
         success_rate_interval=success_interval,
     )
+
+
+def returns(episodes: Sequence[Episode], kind: str) -> list[float]:
+    """Each episode's shaping or env reward, with the worst of them in place of a fault's."""
+    worst: float = min((getattr(episode, kind) for episode in episodes), default=0.0)
+    return [worst if episode.fault else getattr(episode, kind) for episode in episodes]
 
 
 def _mean(values: Sequence[float]) -> float | None:

@@ -12,14 +12,16 @@ from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError, RunError, nearest
 from footfall.core.evaluation_config import ZooConfig
 from footfall.core.files import PARTIAL, remove_partial_files, write_atomically
-from footfall.core.model_file import Model, Origin
-from footfall.core.scores import Record, Scores, ZooEntry
+from footfall.core.model_file import Model, Origin, metadata_of
+from footfall.core.scores import RECORDS, Episode, Record, Scores, ZooEntry
 from footfall.core.wire import from_json, to_json
-from footfall.evaluator.ranking import holders
+from footfall.evaluator.ranking import ranks
+from footfall.evaluator.reasons import LAST, Result, in_words
 
 log = logging.getLogger(__name__)
 
 ZOO_FORMAT = 1
+_LABEL = "zoo"  # in a model file's metadata
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,15 @@ class _Index:
     run: str = ""
     entries: tuple[ZooEntry, ...] = ()  # oldest first; the last one scored is always here
     format: int = ZOO_FORMAT
+
+
+@dataclass(frozen=True)
+class _Label:
+    """What a model's file says of its entry, so that the index can be rebuilt."""
+
+    run: str
+    entry: ZooEntry  # with the records that it took
+    episodes: tuple[Episode, ...]  # on the fixed seeds, for challengers to be screened against
 
 
 class Zoo:
@@ -40,7 +51,11 @@ class Zoo:
         return self._index().run
 
     def entries(self) -> list[ZooEntry]:
-        return list(self._index().entries)
+        index = self._index()
+        return [
+            each if each.why else _described(each, index.run, is_last=each is index.entries[-1])
+            for each in index.entries
+        ]
 
     def find(self, by: Record | None = None, id: str | None = None) -> ZooEntry:
         """An entry by its id, or the holder of a record of the latest stage, or the best."""
@@ -65,12 +80,27 @@ class Zoo:
     def model(self, id: str) -> bytes:
         return self.file(self.find(id=id).id).read_bytes()
 
+    def read(self, id: str) -> tuple[Model, Sequence[Episode]]:
+        """A model, and its episodes on the fixed seeds if its file has them."""
+        model, label = _unpack(self.file(id))
+        return model, label.episodes if label else ()
+
+    def ranked(self, entry: ZooEntry, config: ZooConfig) -> ZooEntry:
+        """The entry with the records that its scores alone would take."""
+        return _ranked(self.entries(), entry, config)
+
     def add(self, run: str, entry: ZooEntry, model: bytes, config: ZooConfig) -> None:
-        before = self.entries()
-        entries = _with(before, entry, config)
+        """The entry takes the records that it lists. It replaces a last one of the same id."""
         self.folder.mkdir(parents=True, exist_ok=True)
         write_atomically(self.file(entry.id), model)
+        self.amend(run, entry, config)
+
+    def amend(self, run: str, entry: ZooEntry, config: ZooConfig) -> None:
+        before = self.entries()
+        entries = _with(before, entry, config)
         write_atomically(self._index_file, to_json(_Index(run, tuple(entries))))
+        if before and before[-1].id == entry.id:
+            return
         # A file outlives its entry by one addition, for readers that hold the earlier index.
         needed = {each.id for each in (*before, *entries)}
         for file in self._files():
@@ -110,7 +140,7 @@ class Zoo:
         raise InputError(f"{self.folder} is not empty, and is no zoo: choose another run_dir")
 
     def mend(self, config: ZooConfig, episodes: int) -> None:
-        """Rebuild a damaged or missing index from the scores in the models' own headers."""
+        """Rebuild a damaged or missing index from what the models' own files say."""
         with suppress(RunError):
             if self.entries() or not self._files():
                 return
@@ -118,8 +148,13 @@ class Zoo:
         run, entries = "", list[ZooEntry]()
         for file in self._files():
             with suppress(InputError):
-                if (header := Model.read(file).header).scores:
-                    entry = entry_of(header.origin, header.scores, episodes)
+                model, label = _unpack(file)
+                if label:
+                    run, entries = label.run, _with(entries, label.entry, config)
+                elif (header := model.header).scores:
+                    entry = _ranked(
+                        entries, entry_of(header.origin, header.scores, episodes), config
+                    )
                     run, entries = header.origin.run, _with(entries, entry, config)
         write_atomically(self._index_file, to_json(_Index(run, tuple(entries))))
 
@@ -152,19 +187,63 @@ def entry_of(origin: Origin, scores: Scores, episodes: int) -> ZooEntry:
         updates=origin.updates,
         seconds=origin.seconds,
         complete=scores.episodes == episodes,
+        origin=_origin_in_words(origin),
     )
+
+
+def pack(model: Model, run: str, entry: ZooEntry, episodes: Sequence[Episode]) -> bytes:
+    """The file of a model that enters a zoo."""
+    return model.encode(None, **{_LABEL: to_json(_Label(run, entry, tuple(episodes))).decode()})
+
+
+def _unpack(file: Path) -> tuple[Model, _Label | None]:
+    try:
+        model = Model.decode(data := file.read_bytes(), str(file))
+        text = metadata_of(data).get(_LABEL)
+        return model, from_json(_Label, text) if text else None
+    except (FileNotFoundError, ValidationError) as error:
+        raise InputError(f"{file} is missing or damaged") from error
+
+
+def _origin_in_words(origin: Origin) -> str:
+    run = origin.run and f"run {origin.run[:8]}"
+    return ", ".join(filter(None, [run, origin.note])) or "unknown"
+
+
+def _described(entry: ZooEntry, run: str, *, is_last: bool) -> ZooEntry:
+    """For an entry that was stored without words."""
+    why = "was the best on the fixed seeds" if entry.records or not is_last else LAST
+    return replace(entry, why=why, origin=entry.origin or _origin_in_words(Origin(run)))
+
+
+def _ranked(before: list[ZooEntry], entry: ZooEntry, config: ZooConfig) -> ZooEntry:
+    """Of equals, the earlier keeps the record."""
+    results: dict[Record, Result] = {}
+    held = {r: each for each in before if each.stage == entry.stage for r in each.records}
+    for record, rank in ranks(entry, config).items() if entry.complete else ():
+        if record not in held and getattr(entry, record) is None:
+            continue
+        holder = held.get(record, None if record == "env_reward" else held.get("shaping_reward"))
+        if holder is None or rank > ranks(holder, config).get(record, ()):
+            results[record] = Result(True, "fixed seeds", holder.id if holder else None)
+    return replace(entry, records=tuple(results), why=in_words(results) or LAST)
 
 
 def _with(before: list[ZooEntry], entry: ZooEntry, config: ZooConfig) -> list[ZooEntry]:
     # The previous entry was here only for being the last, unless it took a record.
-    entries = [*before[:-1], *(last for last in before[-1:] if last.records), entry]
-    held = holders([each for each in entries if each.stage == entry.stage], config)
-    entries = [
-        replace(each, records=tuple(record for record, id in held.items() if id == each.id))
-        if each.stage == entry.stage
-        else each
-        for each in entries
-    ]
+    entries = [*before[:-1], *(e for e in before[-1:] if e.records and e.id != entry.id)]
+    # Some envs mention a fall or a success only when there is one. Until then all had tied.
+    held = {r for each in entries if each.stage == entry.stage for r in each.records}
+    new_rates = {r for r in ("fall_rate", "success_rate") if getattr(entry, r) is not None} - held
+    for index, each in enumerate(entries):
+        if each.stage == entry.stage and each.records:
+            implied = new_rates if "shaping_reward" in each.records else set()
+            eligible = {*each.records, *implied} & ranks(each, config).keys()
+            records = tuple(r for r in RECORDS if r in eligible and r not in entry.records)
+            lost = ", ".join(record for record in each.records if record in entry.records)
+            why = each.why + (f"; lost {lost} to {entry.id}" if lost else "")
+            entries[index] = replace(each, records=records, why=why)
+    entries.append(replace(entry, records=tuple(r for r in RECORDS if r in entry.records)))
     former = [each.id for each in entries[:-1] if not each.records]
     dropped = set(former[: max(0, len(former) - config.keep)])
     return [each for each in entries if each.id not in dropped]

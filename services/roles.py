@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ray import cloudpickle
@@ -16,7 +17,7 @@ from footfall.core.config import Config
 from footfall.core.hub import Hub
 from footfall.core.model_file import Model
 from footfall.core.records import Broadcast
-from footfall.evaluator.loop import Evaluator
+from footfall.evaluator.loop import Evaluator, goals_of
 from footfall.evaluator.zoo import Zoo
 from footfall.sims.factory import find_spec
 
@@ -46,4 +47,5 @@ def evaluator(
     if settings.workers is None:  # else actors that fill a cluster would keep evaluation out
         setup = replace(setup, cpus=0)
     with closing(Pool(setup, min(size, settings.episodes))) as pool:
-        yield Evaluator(settings, config.zoo, config.stage_envs, Zoo(run_dir), hub, pool, fetch)
+        zoo, goals = Zoo(run_dir), partial(goals_of, config)
+        yield Evaluator(settings, config.zoo, config.stage_envs, zoo, hub, pool, fetch, goals)

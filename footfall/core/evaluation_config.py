@@ -1,6 +1,7 @@
 """The settings of the evaluator and its zoo."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from footfall.core.env_config import EnvChanges
 from footfall.core.setting import Section, setting
@@ -8,9 +9,16 @@ from footfall.core.setting import Section, setting
 
 @dataclass(frozen=True)
 class EvaluationConfig(Section):
-    episodes: int = setting(10, "Episodes for each checkpoint.", ge=1, le=100_000)
+    episodes: int = setting(10, "Fixed seeds, on which checkpoints are scored.", ge=1, le=100_000)
     seed: int = setting(
         1_000_000, "The first episode's seed; the others count up from it.", ge=0, lt=2**62
+    )
+    screen: bool = setting(True, "Drop a hopeless checkpoint after a few of the fixed seeds.")
+    duel_episodes: int | None = setting(
+        None,
+        "The most fresh seeds in a duel for a record. Unset: `episodes`, at least 30. 0: no duels.",
+        ge=0,
+        le=100_000,
     )
     env: EnvChanges = setting(EnvChanges(), "How the env differs in evaluation.")
     cpu_share: float = setting(
@@ -22,6 +30,18 @@ class EvaluationConfig(Section):
     final_seconds: float | None = setting(
         None, "Time allowed for scoring the last checkpoint. Unset: by the simulator's speed.", ge=0
     )
+    log_mb: float = setting(
+        10, "Megabytes of the newest episodes' results that stay in `zoo/`. 0: no log.", ge=0
+    )
+    videos: int = setting(0, "The most videos that stay in `zoo/videos/`. 0: none is made.", ge=0)
+    video_of: Literal["records", "scored"] = setting(
+        "records", "Film each new record holder, or each checkpoint that is scored in full."
+    )
+    video_steps: int = setting(1000, "The most steps in a video.", ge=1)
+
+    @property
+    def most_duel_episodes(self) -> int:
+        return max(30, self.episodes) if self.duel_episodes is None else self.duel_episodes
 
 
 @dataclass(frozen=True)

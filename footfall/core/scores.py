@@ -52,5 +52,9 @@ class ZooEntry(Scores):
     steps: int
     updates: int
     seconds: float  # of training, at that checkpoint
-    complete: bool = True  # false when time ran out before the last seed
+    complete: bool = True  # false when it was dropped, or time ran out, before the last seed
+    dropped: bool = False  # as hopeless, after a few seeds
     records: tuple[Record, ...] = ()  # those of its stage that it holds now
+    contested: tuple[Record, ...] = ()  # those for which it has a duel to play
+    origin: str = ""  # where the model came from, in words
+    why: str = ""  # it is in the zoo, in words

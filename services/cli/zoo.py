@@ -9,18 +9,23 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from footfall.core.errors import InputError, nearest
-from footfall.core.files import write_atomically
+from footfall.core.files import OutputFile
 from footfall.core.scores import RECORDS, ZooEntry
 from footfall.services.cli.common import CaFile, Json, Run, TokenFile, answer, connect, directory_of
+from footfall.services.tables import text_table
 
 if TYPE_CHECKING:
     from footfall.services.rpc.interfaces import ZooShelf
+
+_STYLES = {"id": "", "stage": "", "steps": ",", "seconds": ",.0f", "episodes": ""}
+_STYLES |= {"shaping_reward": ",.1f", "env_reward": ",.1f", "fall_rate": ".0%"}
+_STYLES |= {"success_rate": ".0%", "length": ".0f", "faults": ""}
 
 
 def list_entries(
     run: Run, token_file: TokenFile = None, ca_file: CaFile = None, as_json: Json = False
 ) -> None:
-    """List the models that a run has kept, with their scores and records."""
+    """List the models that a run has kept, with 95% intervals, and why each is there."""
     with _open(run, token_file, ca_file) as zoo:
         entries = zoo.entries()
     answer(as_json, [vars(entry) for entry in entries], "" if as_json else _table(entries))
@@ -43,23 +48,11 @@ def fetch(
         raise InputError(f"--by cannot be {by!r}{nearest(by, RECORDS)}")
     if by and id:
         raise InputError("give --by or --id, not both")
-    if out.is_dir():
-        raise InputError(f"--out takes a file's name, and {out} is a directory")
+    OutputFile(out, force=True)  # refuses a bad place before the download
     with _open(run, token_file, ca_file) as zoo:
         entry = zoo.find(by, id)
         model = Model.decode(data := zoo.model(entry.id), f"the zoo's model {entry.id}")
-    try:
-        if (
-            out.exists()
-            and out.stat().st_size
-            and not force
-            and not _is_from(out, model.header.origin.run)
-        ):
-            raise InputError(f"{out} exists, and is no model of this run: --force replaces it")
-        out.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(out, data)
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from error
+    OutputFile(out, force=force or _is_from(out, model.header.origin.run)).write(data)
     answer(as_json, {**vars(entry), "path": str(out)}, f"Wrote model {entry.id} to {out}.")
 
 
@@ -67,7 +60,7 @@ def _is_from(file: Path, run: str) -> bool:
     from footfall.core.model_file import Model
 
     try:
-        return Model.read(file).header.origin.run == run
+        return bool(run) and Model.read(file).header.origin.run == run
     except InputError:
         return False
 
@@ -89,18 +82,28 @@ def _open(
 
 
 def _table(entries: list[ZooEntry]) -> str:
-    """Plain columns: rich would take seconds to lay out a thousand rows."""
     if not entries:
         return "The zoo is empty."
-    formats = {"id": "", "stage": "", "steps": ",", "seconds": ",.0f", "episodes": ""}
-    formats |= {"shaping_reward": ",.1f", "env_reward": ",.1f", "fall_rate": ".0%"}
-    formats |= {"success_rate": ".0%", "length": ".0f", "faults": ""}
-    columns = []
-    for name, style in formats.items():
+    columns = {}
+    for name, style in _STYLES.items():
         values = [getattr(entry, name) for entry in entries]
-        if any(value is not None for value in values):
-            cells = [name, *("-" if value is None else format(value, style) for value in values)]
-            width = max(map(len, cells))
-            columns.append([cell.rjust(width) for cell in cells])
-    columns.append(["records", *(", ".join(entry.records) for entry in entries)])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+        if any(values) or (name not in ("stage", "faults") and set(values) != {None}):
+            columns[name] = [_cell(entry, name, style) for entry in entries]
+    words = {
+        "records": [
+            ", ".join([*entry.records, *(f"{record}?" for record in entry.contested)])
+            for entry in entries
+        ],
+        "origin": [entry.origin for entry in entries],
+        "why": [entry.why for entry in entries],
+    }
+    return text_table(columns | words, left=words)
+
+
+def _cell(entry: ZooEntry, name: str, style: str) -> str:
+    if (value := getattr(entry, name)) is None:
+        return "-"
+    if name not in RECORDS or not (interval := getattr(entry, f"{name}_interval")):
+        return format(value, style)
+    low, high = interval
+    return f"{value:{style}} [{low:{style}} to {high:{style}}]"

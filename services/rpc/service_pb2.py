@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#footfall/services/rpc/service.proto\x12\x0b\x66ootfall.v1\"$\n\x07Process\x12\x0b\n\x03pid\x18\x01 \x01(\x03\x12\x0c\n\x04host\x18\x02 \x01(\t\"\x96\x05\n\x08ZooEntry\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05stage\x18\x02 \x01(\x03\x12\r\n\x05steps\x18\x03 \x01(\x03\x12\x0f\n\x07updates\x18\x04 \x01(\x03\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\x10\n\x08\x63omplete\x18\x06 \x01(\x08\x12\x0f\n\x07records\x18\x07 \x03(\t\x12\x10\n\x08\x65pisodes\x18\x08 \x01(\x03\x12\x1b\n\x0eshaping_reward\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nenv_reward\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tfall_rate\x18\x0b \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x06length\x18\x0c \x01(\x01H\x03\x88\x01\x01\x12\x19\n\x0csuccess_rate\x18\r \x01(\x01H\x04\x88\x01\x01\x12\x0e\n\x06\x66\x61ults\x18\x0e \x01(\x03\x12)\n\x1cshaping_reward_without_falls\x18\x0f \x01(\x01H\x05\x88\x01\x01\x12%\n\x18\x65nv_reward_without_falls\x18\x10 \x01(\x01H\x06\x88\x01\x01\x12\r\n\x05seeds\x18\x11 \x03(\x04\x12\x1f\n\x17shaping_reward_interval\x18\x12 \x03(\x01\x12\x1b\n\x13\x65nv_reward_interval\x18\x13 \x03(\x01\x12\x1a\n\x12\x66\x61ll_rate_interval\x18\x14 \x03(\x01\x12\x17\n\x0flength_interval\x18\x15 \x03(\x01\x12\x1d\n\x15success_rate_interval\x18\x16 \x03(\x01\x42\x11\n\x0f_shaping_rewardB\r\n\x0b_env_rewardB\x0c\n\n_fall_rateB\t\n\x07_lengthB\x0f\n\r_success_rateB\x1f\n\x1d_shaping_reward_without_fallsB\x1b\n\x19_env_reward_without_falls\"\xea\x04\n\x06Status\x12\x0f\n\x07running\x18\x01 \x01(\x08\x12\x10\n\x08\x61\x63tivity\x18\x02 \x01(\t\x12\r\n\x05steps\x18\x03 \x01(\x03\x12\x0f\n\x07updates\x18\x04 \x01(\x03\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\r\n\x05stage\x18\x06 \x01(\x03\x12\x13\n\x0breplay_size\x18\x07 \x01(\x03\x12\x18\n\x10steps_per_second\x18\x08 \x01(\x01\x12\x1a\n\x12updates_per_second\x18\t \x01(\x01\x12\x19\n\x0cseconds_left\x18\n \x01(\x01H\x00\x88\x01\x01\x12$\n\x06\x61\x63tors\x18\x0b \x03(\x0b\x32\x14.footfall.v1.Process\x12\x17\n\x0funplaced_actors\x18\x0c \x01(\x03\x12\x0e\n\x06\x66\x61ults\x18\r \x01(\x03\x12\x10\n\x08restarts\x18\x0e \x01(\x03\x12%\n\x07learner\x18\x0f \x01(\x0b\x32\x14.footfall.v1.Process\x12,\n\tevaluator\x18\x10 \x01(\x0b\x32\x14.footfall.v1.ProcessH\x01\x88\x01\x01\x12*\n\x06latest\x18\x11 \x01(\x0b\x32\x15.footfall.v1.ZooEntryH\x02\x88\x01\x01\x12(\n\x04\x62\x65st\x18\x12 \x01(\x0b\x32\x15.footfall.v1.ZooEntryH\x03\x88\x01\x01\x12\x14\n\x07\x61\x64\x64ress\x18\x13 \x01(\tH\x04\x88\x01\x01\x12\x18\n\x0bmetrics_url\x18\x14 \x01(\tH\x05\x88\x01\x01\x12\x0c\n\x04time\x18\x15 \x01(\x01\x42\x0f\n\r_seconds_leftB\x0c\n\n_evaluatorB\t\n\x07_latestB\x07\n\x05_bestB\n\n\x08_addressB\x0e\n\x0c_metrics_url\"%\n\x05Piece\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0e\n\x06sha256\x18\x02 \x01(\t\"\x12\n\x10GetStatusRequest\"8\n\x11GetStatusResponse\x12#\n\x06status\x18\x01 \x01(\x0b\x32\x13.footfall.v1.Status\"\x1e\n\x0cScaleRequest\x12\x0e\n\x06\x61\x63tors\x18\x01 \x01(\x03\"\x0f\n\rScaleResponse\"\r\n\x0bStopRequest\"\x0e\n\x0cStopResponse\"\'\n\x19\x44ownloadCheckpointRequest\x12\n\n\x02id\x18\x01 \x01(\t\"?\n\x1a\x44ownloadCheckpointResponse\x12!\n\x05piece\x18\x01 \x01(\x0b\x32\x12.footfall.v1.Piece\"\x14\n\x12ListEntriesRequest\"=\n\x13ListEntriesResponse\x12&\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x15.footfall.v1.ZooEntry\"B\n\x10\x46indEntryRequest\x12\x0f\n\x02\x62y\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x02id\x18\x02 \x01(\tH\x01\x88\x01\x01\x42\x05\n\x03_byB\x05\n\x03_id\"9\n\x11\x46indEntryResponse\x12$\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x15.footfall.v1.ZooEntry\"\"\n\x14\x44ownloadModelRequest\x12\n\n\x02id\x18\x01 \x01(\t\":\n\x15\x44ownloadModelResponse\x12!\n\x05piece\x18\x01 \x01(\x0b\x32\x12.footfall.v1.Piece\"\x15\n\x13WatchRecordsRequest\"<\n\x14WatchRecordsResponse\x12$\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x15.footfall.v1.ZooEntry2\xbe\x02\n\nRunService\x12J\n\tGetStatus\x12\x1d.footfall.v1.GetStatusRequest\x1a\x1e.footfall.v1.GetStatusResponse\x12>\n\x05Scale\x12\x19.footfall.v1.ScaleRequest\x1a\x1a.footfall.v1.ScaleResponse\x12;\n\x04Stop\x12\x18.footfall.v1.StopRequest\x1a\x19.footfall.v1.StopResponse\x12g\n\x12\x44ownloadCheckpoint\x12&.footfall.v1.DownloadCheckpointRequest\x1a\'.footfall.v1.DownloadCheckpointResponse0\x01\x32\xdb\x02\n\nZooService\x12P\n\x0bListEntries\x12\x1f.footfall.v1.ListEntriesRequest\x1a .footfall.v1.ListEntriesResponse\x12J\n\tFindEntry\x12\x1d.footfall.v1.FindEntryRequest\x1a\x1e.footfall.v1.FindEntryResponse\x12X\n\rDownloadModel\x12!.footfall.v1.DownloadModelRequest\x1a\".footfall.v1.DownloadModelResponse0\x01\x12U\n\x0cWatchRecords\x12 .footfall.v1.WatchRecordsRequest\x1a!.footfall.v1.WatchRecordsResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#footfall/services/rpc/service.proto\x12\x0b\x66ootfall.v1\"$\n\x07Process\x12\x0b\n\x03pid\x18\x01 \x01(\x03\x12\x0c\n\x04host\x18\x02 \x01(\t\"\xd7\x05\n\x08ZooEntry\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05stage\x18\x02 \x01(\x03\x12\r\n\x05steps\x18\x03 \x01(\x03\x12\x0f\n\x07updates\x18\x04 \x01(\x03\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\x10\n\x08\x63omplete\x18\x06 \x01(\x08\x12\x0f\n\x07records\x18\x07 \x03(\t\x12\x10\n\x08\x65pisodes\x18\x08 \x01(\x03\x12\x1b\n\x0eshaping_reward\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nenv_reward\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tfall_rate\x18\x0b \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x06length\x18\x0c \x01(\x01H\x03\x88\x01\x01\x12\x19\n\x0csuccess_rate\x18\r \x01(\x01H\x04\x88\x01\x01\x12\x0e\n\x06\x66\x61ults\x18\x0e \x01(\x03\x12)\n\x1cshaping_reward_without_falls\x18\x0f \x01(\x01H\x05\x88\x01\x01\x12%\n\x18\x65nv_reward_without_falls\x18\x10 \x01(\x01H\x06\x88\x01\x01\x12\r\n\x05seeds\x18\x11 \x03(\x04\x12\x1f\n\x17shaping_reward_interval\x18\x12 \x03(\x01\x12\x1b\n\x13\x65nv_reward_interval\x18\x13 \x03(\x01\x12\x1a\n\x12\x66\x61ll_rate_interval\x18\x14 \x03(\x01\x12\x17\n\x0flength_interval\x18\x15 \x03(\x01\x12\x1d\n\x15success_rate_interval\x18\x16 \x03(\x01\x12\x0f\n\x07\x64ropped\x18\x17 \x01(\x08\x12\x11\n\tcontested\x18\x18 \x03(\t\x12\x0e\n\x06origin\x18\x19 \x01(\t\x12\x0b\n\x03why\x18\x1a \x01(\tB\x11\n\x0f_shaping_rewardB\r\n\x0b_env_rewardB\x0c\n\n_fall_rateB\t\n\x07_lengthB\x0f\n\r_success_rateB\x1f\n\x1d_shaping_reward_without_fallsB\x1b\n\x19_env_reward_without_falls\"\xea\x04\n\x06Status\x12\x0f\n\x07running\x18\x01 \x01(\x08\x12\x10\n\x08\x61\x63tivity\x18\x02 \x01(\t\x12\r\n\x05steps\x18\x03 \x01(\x03\x12\x0f\n\x07updates\x18\x04 \x01(\x03\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\r\n\x05stage\x18\x06 \x01(\x03\x12\x13\n\x0breplay_size\x18\x07 \x01(\x03\x12\x18\n\x10steps_per_second\x18\x08 \x01(\x01\x12\x1a\n\x12updates_per_second\x18\t \x01(\x01\x12\x19\n\x0cseconds_left\x18\n \x01(\x01H\x00\x88\x01\x01\x12$\n\x06\x61\x63tors\x18\x0b \x03(\x0b\x32\x14.footfall.v1.Process\x12\x17\n\x0funplaced_actors\x18\x0c \x01(\x03\x12\x0e\n\x06\x66\x61ults\x18\r \x01(\x03\x12\x10\n\x08restarts\x18\x0e \x01(\x03\x12%\n\x07learner\x18\x0f \x01(\x0b\x32\x14.footfall.v1.Process\x12,\n\tevaluator\x18\x10 \x01(\x0b\x32\x14.footfall.v1.ProcessH\x01\x88\x01\x01\x12*\n\x06latest\x18\x11 \x01(\x0b\x32\x15.footfall.v1.ZooEntryH\x02\x88\x01\x01\x12(\n\x04\x62\x65st\x18\x12 \x01(\x0b\x32\x15.footfall.v1.ZooEntryH\x03\x88\x01\x01\x12\x14\n\x07\x61\x64\x64ress\x18\x13 \x01(\tH\x04\x88\x01\x01\x12\x18\n\x0bmetrics_url\x18\x14 \x01(\tH\x05\x88\x01\x01\x12\x0c\n\x04time\x18\x15 \x01(\x01\x42\x0f\n\r_seconds_leftB\x0c\n\n_evaluatorB\t\n\x07_latestB\x07\n\x05_bestB\n\n\x08_addressB\x0e\n\x0c_metrics_url\"%\n\x05Piece\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0e\n\x06sha256\x18\x02 \x01(\t\"\x12\n\x10GetStatusRequest\"8\n\x11GetStatusResponse\x12#\n\x06status\x18\x01 \x01(\x0b\x32\x13.footfall.v1.Status\"\x1e\n\x0cScaleRequest\x12\x0e\n\x06\x61\x63tors\x18\x01 \x01(\x03\"\x0f\n\rScaleResponse\"\r\n\x0bStopRequest\"\x0e\n\x0cStopResponse\"\'\n\x19\x44ownloadCheckpointRequest\x12\n\n\x02id\x18\x01 \x01(\t\"?\n\x1a\x44ownloadCheckpointResponse\x12!\n\x05piece\x18\x01 \x01(\x0b\x32\x12.footfall.v1.Piece\"\x14\n\x12ListEntriesRequest\"=\n\x13ListEntriesResponse\x12&\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x15.footfall.v1.ZooEntry\"B\n\x10\x46indEntryRequest\x12\x0f\n\x02\x62y\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x02id\x18\x02 \x01(\tH\x01\x88\x01\x01\x42\x05\n\x03_byB\x05\n\x03_id\"9\n\x11\x46indEntryResponse\x12$\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x15.footfall.v1.ZooEntry\"\"\n\x14\x44ownloadModelRequest\x12\n\n\x02id\x18\x01 \x01(\t\":\n\x15\x44ownloadModelResponse\x12!\n\x05piece\x18\x01 \x01(\x0b\x32\x12.footfall.v1.Piece\"\x15\n\x13WatchRecordsRequest\"<\n\x14WatchRecordsResponse\x12$\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x15.footfall.v1.ZooEntry2\xbe\x02\n\nRunService\x12J\n\tGetStatus\x12\x1d.footfall.v1.GetStatusRequest\x1a\x1e.footfall.v1.GetStatusResponse\x12>\n\x05Scale\x12\x19.footfall.v1.ScaleRequest\x1a\x1a.footfall.v1.ScaleResponse\x12;\n\x04Stop\x12\x18.footfall.v1.StopRequest\x1a\x19.footfall.v1.StopResponse\x12g\n\x12\x44ownloadCheckpoint\x12&.footfall.v1.DownloadCheckpointRequest\x1a\'.footfall.v1.DownloadCheckpointResponse0\x01\x32\xdb\x02\n\nZooService\x12P\n\x0bListEntries\x12\x1f.footfall.v1.ListEntriesRequest\x1a .footfall.v1.ListEntriesResponse\x12J\n\tFindEntry\x12\x1d.footfall.v1.FindEntryRequest\x1a\x1e.footfall.v1.FindEntryResponse\x12X\n\rDownloadModel\x12!.footfall.v1.DownloadModelRequest\x1a\".footfall.v1.DownloadModelResponse0\x01\x12U\n\x0cWatchRecords\x12 .footfall.v1.WatchRecordsRequest\x1a!.footfall.v1.WatchRecordsResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,45 +34,45 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PROCESS']._serialized_start=52
   _globals['_PROCESS']._serialized_end=88
   _globals['_ZOOENTRY']._serialized_start=91
-  _globals['_ZOOENTRY']._serialized_end=753
-  _globals['_STATUS']._serialized_start=756
-  _globals['_STATUS']._serialized_end=1374
-  _globals['_PIECE']._serialized_start=1376
-  _globals['_PIECE']._serialized_end=1413
-  _globals['_GETSTATUSREQUEST']._serialized_start=1415
-  _globals['_GETSTATUSREQUEST']._serialized_end=1433
-  _globals['_GETSTATUSRESPONSE']._serialized_start=1435
-  _globals['_GETSTATUSRESPONSE']._serialized_end=1491
-  _globals['_SCALEREQUEST']._serialized_start=1493
-  _globals['_SCALEREQUEST']._serialized_end=1523
-  _globals['_SCALERESPONSE']._serialized_start=1525
-  _globals['_SCALERESPONSE']._serialized_end=1540
-  _globals['_STOPREQUEST']._serialized_start=1542
-  _globals['_STOPREQUEST']._serialized_end=1555
-  _globals['_STOPRESPONSE']._serialized_start=1557
-  _globals['_STOPRESPONSE']._serialized_end=1571
-  _globals['_DOWNLOADCHECKPOINTREQUEST']._serialized_start=1573
-  _globals['_DOWNLOADCHECKPOINTREQUEST']._serialized_end=1612
-  _globals['_DOWNLOADCHECKPOINTRESPONSE']._serialized_start=1614
-  _globals['_DOWNLOADCHECKPOINTRESPONSE']._serialized_end=1677
-  _globals['_LISTENTRIESREQUEST']._serialized_start=1679
-  _globals['_LISTENTRIESREQUEST']._serialized_end=1699
-  _globals['_LISTENTRIESRESPONSE']._serialized_start=1701
-  _globals['_LISTENTRIESRESPONSE']._serialized_end=1762
-  _globals['_FINDENTRYREQUEST']._serialized_start=1764
-  _globals['_FINDENTRYREQUEST']._serialized_end=1830
-  _globals['_FINDENTRYRESPONSE']._serialized_start=1832
-  _globals['_FINDENTRYRESPONSE']._serialized_end=1889
-  _globals['_DOWNLOADMODELREQUEST']._serialized_start=1891
-  _globals['_DOWNLOADMODELREQUEST']._serialized_end=1925
-  _globals['_DOWNLOADMODELRESPONSE']._serialized_start=1927
-  _globals['_DOWNLOADMODELRESPONSE']._serialized_end=1985
-  _globals['_WATCHRECORDSREQUEST']._serialized_start=1987
-  _globals['_WATCHRECORDSREQUEST']._serialized_end=2008
-  _globals['_WATCHRECORDSRESPONSE']._serialized_start=2010
-  _globals['_WATCHRECORDSRESPONSE']._serialized_end=2070
-  _globals['_RUNSERVICE']._serialized_start=2073
-  _globals['_RUNSERVICE']._serialized_end=2391
-  _globals['_ZOOSERVICE']._serialized_start=2394
-  _globals['_ZOOSERVICE']._serialized_end=2741
+  _globals['_ZOOENTRY']._serialized_end=818
+  _globals['_STATUS']._serialized_start=821
+  _globals['_STATUS']._serialized_end=1439
+  _globals['_PIECE']._serialized_start=1441
+  _globals['_PIECE']._serialized_end=1478
+  _globals['_GETSTATUSREQUEST']._serialized_start=1480
+  _globals['_GETSTATUSREQUEST']._serialized_end=1498
+  _globals['_GETSTATUSRESPONSE']._serialized_start=1500
+  _globals['_GETSTATUSRESPONSE']._serialized_end=1556
+  _globals['_SCALEREQUEST']._serialized_start=1558
+  _globals['_SCALEREQUEST']._serialized_end=1588
+  _globals['_SCALERESPONSE']._serialized_start=1590
+  _globals['_SCALERESPONSE']._serialized_end=1605
+  _globals['_STOPREQUEST']._serialized_start=1607
+  _globals['_STOPREQUEST']._serialized_end=1620
+  _globals['_STOPRESPONSE']._serialized_start=1622
+  _globals['_STOPRESPONSE']._serialized_end=1636
+  _globals['_DOWNLOADCHECKPOINTREQUEST']._serialized_start=1638
+  _globals['_DOWNLOADCHECKPOINTREQUEST']._serialized_end=1677
+  _globals['_DOWNLOADCHECKPOINTRESPONSE']._serialized_start=1679
+  _globals['_DOWNLOADCHECKPOINTRESPONSE']._serialized_end=1742
+  _globals['_LISTENTRIESREQUEST']._serialized_start=1744
+  _globals['_LISTENTRIESREQUEST']._serialized_end=1764
+  _globals['_LISTENTRIESRESPONSE']._serialized_start=1766
+  _globals['_LISTENTRIESRESPONSE']._serialized_end=1827
+  _globals['_FINDENTRYREQUEST']._serialized_start=1829
+  _globals['_FINDENTRYREQUEST']._serialized_end=1895
+  _globals['_FINDENTRYRESPONSE']._serialized_start=1897
+  _globals['_FINDENTRYRESPONSE']._serialized_end=1954
+  _globals['_DOWNLOADMODELREQUEST']._serialized_start=1956
+  _globals['_DOWNLOADMODELREQUEST']._serialized_end=1990
+  _globals['_DOWNLOADMODELRESPONSE']._serialized_start=1992
+  _globals['_DOWNLOADMODELRESPONSE']._serialized_end=2050
+  _globals['_WATCHRECORDSREQUEST']._serialized_start=2052
+  _globals['_WATCHRECORDSREQUEST']._serialized_end=2073
+  _globals['_WATCHRECORDSRESPONSE']._serialized_start=2075
+  _globals['_WATCHRECORDSRESPONSE']._serialized_end=2135
+  _globals['_RUNSERVICE']._serialized_start=2138
+  _globals['_RUNSERVICE']._serialized_end=2456
+  _globals['_ZOOSERVICE']._serialized_start=2459
+  _globals['_ZOOSERVICE']._serialized_end=2806
 # @@protoc_insertion_point(module_scope)

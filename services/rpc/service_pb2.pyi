@@ -68,6 +68,10 @@ class ZooEntry(_message.Message):
     FALL_RATE_INTERVAL_FIELD_NUMBER: _builtins.int
     LENGTH_INTERVAL_FIELD_NUMBER: _builtins.int
     SUCCESS_RATE_INTERVAL_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    CONTESTED_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    WHY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """the checkpoint's number"""
     stage: _builtins.int
@@ -76,7 +80,7 @@ class ZooEntry(_message.Message):
     seconds: _builtins.float
     """of training, at that checkpoint"""
     complete: _builtins.bool
-    """false when time ran out before the last seed"""
+    """false when it was dropped, or time ran out, before the last seed"""
     episodes: _builtins.int
     shaping_reward: _builtins.float
     env_reward: _builtins.float
@@ -87,6 +91,12 @@ class ZooEntry(_message.Message):
     faults: _builtins.int
     shaping_reward_without_falls: _builtins.float
     env_reward_without_falls: _builtins.float
+    dropped: _builtins.bool
+    """as hopeless, after a few seeds"""
+    origin: _builtins.str
+    """where the model came from, in words"""
+    why: _builtins.str
+    """it is in the zoo, in words"""
     @_builtins.property
     def records(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """those of its stage that it holds now"""
@@ -105,6 +115,10 @@ class ZooEntry(_message.Message):
     def length_interval(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
     @_builtins.property
     def success_rate_interval(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def contested(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """the records for which it has a duel to play"""
+
     def __init__(
         self,
         *,
@@ -130,10 +144,14 @@ class ZooEntry(_message.Message):
         fall_rate_interval: _abc.Iterable[_builtins.float] | None = ...,
         length_interval: _abc.Iterable[_builtins.float] | None = ...,
         success_rate_interval: _abc.Iterable[_builtins.float] | None = ...,
+        dropped: _builtins.bool = ...,
+        contested: _abc.Iterable[_builtins.str] | None = ...,
+        origin: _builtins.str = ...,
+        why: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "env_reward", b"env_reward", "env_reward_without_falls", b"env_reward_without_falls", "fall_rate", b"fall_rate", "length", b"length", "shaping_reward", b"shaping_reward", "shaping_reward_without_falls", b"shaping_reward_without_falls", "success_rate", b"success_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "complete", b"complete", "env_reward", b"env_reward", "env_reward_interval", b"env_reward_interval", "env_reward_without_falls", b"env_reward_without_falls", "episodes", b"episodes", "fall_rate", b"fall_rate", "fall_rate_interval", b"fall_rate_interval", "faults", b"faults", "id", b"id", "length", b"length", "length_interval", b"length_interval", "records", b"records", "seconds", b"seconds", "seeds", b"seeds", "shaping_reward", b"shaping_reward", "shaping_reward_interval", b"shaping_reward_interval", "shaping_reward_without_falls", b"shaping_reward_without_falls", "stage", b"stage", "steps", b"steps", "success_rate", b"success_rate", "success_rate_interval", b"success_rate_interval", "updates", b"updates"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "complete", b"complete", "contested", b"contested", "dropped", b"dropped", "env_reward", b"env_reward", "env_reward_interval", b"env_reward_interval", "env_reward_without_falls", b"env_reward_without_falls", "episodes", b"episodes", "fall_rate", b"fall_rate", "fall_rate_interval", b"fall_rate_interval", "faults", b"faults", "id", b"id", "length", b"length", "length_interval", b"length_interval", "origin", b"origin", "records", b"records", "seconds", b"seconds", "seeds", b"seeds", "shaping_reward", b"shaping_reward", "shaping_reward_interval", b"shaping_reward_interval", "shaping_reward_without_falls", b"shaping_reward_without_falls", "stage", b"stage", "steps", b"steps", "success_rate", b"success_rate", "success_rate_interval", b"success_rate_interval", "updates", b"updates", "why", b"why"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__env_reward: _TypeAlias = _typing.Literal["env_reward"]  # noqa: Y015
     _WhichOneofArgType__env_reward: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward"]  # noqa: Y015

@@ -32,6 +32,7 @@ def add(tmp_path):
     def add(id, episodes, stage=0, complete=True, **config):
         origin = {"id": f"{id:06d}", "stage": stage, "steps": id, "updates": id, "seconds": id}
         entry = ZooEntry(**vars(score(episodes)), **origin, complete=complete)
+        entry = Zoo(tmp_path).ranked(entry, ZooConfig(**config))
         Zoo(tmp_path).add("run", entry, b"model %d" % id, ZooConfig(**config))
         entries = [each for each in Zoo(tmp_path).entries() if each.stage == stage]
         return {record: int(each.id) for each in entries for record in each.records}

@@ -9,6 +9,7 @@ import footfall
 from footfall.core.env_config import EnvChanges
 from footfall.core.errors import InputError, RunError
 from footfall.core.evaluation_config import EvaluationConfig, ZooConfig
+from footfall.core.model_file import Model
 from footfall.core.records import Broadcast
 from footfall.core.reports import ActorsReport, EvaluatorReport, Task
 from footfall.core.scores import Episode
@@ -21,21 +22,21 @@ from footfall.services.cli.zoo import fetch
 
 
 class Scripted:
-    """Each evaluation's episodes are like the next of `script`. It stops after the last."""
+    """Each new model's episodes are like the next of `script`. The learner then has no more."""
 
     size, restarts, busy_seconds = 1, 0, 0.0
 
-    def __init__(self, script, stop, source):
-        self.script, self.stop, self.source = list(script), stop, source
+    def __init__(self, script, source):
+        self.script, self.source, self.models = list(script), source, {}
 
     def sources(self, env):
         return {"the module pay": self.source}
 
     def run(self, model, env, seeds, cancel):
-        episode = self.script.pop(0)
-        if not self.script:
-            self.stop.set()
-        return [replace(episode, seed=seed) for seed in seeds]
+        id = Model.decode(model).header.origin.checkpoint
+        if id not in self.models:
+            self.models[id] = self.script.pop(0)
+        return [replace(self.models[id], seed=seed) for seed in seeds]
 
 
 def earning(*returns):
@@ -57,7 +58,14 @@ def evaluate(training, memory_hub, tmp_path, within):
     def run(script, orders=None, source="first", **settings):
         orders = orders or Broadcast("a-run", "training", 0, 1, 1, 0, True, 0, 0, {}, {}, (), "")
         Topic(memory_hub, Broadcast).post(replace(orders, checkpoints=training.unscored))
-        zoo, stop = Zoo(tmp_path), within(20)
+        zoo, stop, workers = Zoo(tmp_path), within(20), Scripted(script, source)
+
+        def checkpoint(orders, id):
+            if not workers.script:
+                stop.set()
+                raise RunError("the learner is away")
+            return training.checkpoints.model(id)
+
         Evaluator(
             *(
                 EvaluationConfig(**settings),
@@ -66,8 +74,8 @@ def evaluate(training, memory_hub, tmp_path, within):
                 zoo,
                 memory_hub,
             ),
-            workers=Scripted(script, stop, source),
-            fetch=lambda _, id: training.checkpoints.model(id),
+            workers=workers,
+            fetch=checkpoint,
         ).run(stop)
         return zoo
 

@@ -31,6 +31,9 @@ def entry():
         shaping_reward_without_falls=None,
         env_reward_without_falls=1e-300,
         seeds=(0, 2**63),
+        contested=("fall_rate",),
+        origin="run 0123abcd, model é.safetensors",
+        why="shaping_reward, env_reward: the first to qualify",
         shaping_reward_interval=(-150.0, -130.2),
     )
 

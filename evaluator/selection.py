@@ -1,0 +1,241 @@
+"""Which records a checkpoint takes, and how few episodes it takes to know.
+
+Fixed seeds screen it against each record's holder, whose episodes on them are known. A hopeless
+checkpoint is dropped early, and one that is ahead beyond doubt takes the record. A closer one meets
+the holder in a duel, on seeds that neither has played. The episodes that screening saves pay for
+long duels. benchmarks/zoo_selection.py measures the result.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import ceil, inf
+
+from footfall.core.config import Goal
+from footfall.core.curriculum import _meets as meets
+from footfall.core.evaluation_config import EvaluationConfig, ZooConfig
+from footfall.core.scores import RECORDS, Episode, Record, Scores
+from footfall.evaluator.intervals import rate_interval
+from footfall.evaluator.leads import Lead, lead, passes
+from footfall.evaluator.ranking import ranks
+from footfall.evaluator.reasons import Result
+from footfall.evaluator.scoring import score
+
+FEW = 3  # seeds before a first look
+
+# One-sided confidences. Dropping a good checkpoint costs little, for its successors resemble it.
+HOPELESS = 0.9
+BEYOND_DOUBT = 0.995
+DUEL_LOST = 0.7
+DUEL_WON = 0.95  # before the last seed
+MARGIN = 0.6  # at the last seed
+UNTESTED = 0.95  # where time has left no fresh seed
+
+
+@dataclass(eq=False)
+class Player:
+    id: str
+    play: Callable[[Sequence[int]], list[Episode]]  # gives fewer episodes once time is up
+    fixed: list[Episode] = field(default_factory=list)
+    fresh: list[Episode] = field(default_factory=list)  # in the latest duel
+
+
+@dataclass(frozen=True)
+class Screening:
+    dropped: bool = False
+    results: Mapping[Record, Result] = field(default_factory=dict)  # the records that it takes
+    contested: tuple[Record, ...] = ()  # those that need a duel
+
+
+class Selection:
+    def __init__(self, settings: EvaluationConfig, config: ZooConfig, width: int = 1) -> None:
+        """`width` episodes take no longer than one, so no round has fewer."""
+        self.seeds = range(settings.seed, settings.seed + settings.episodes)
+        self.savings: float = 0  # episodes, against scoring each checkpoint on every fixed seed
+        self._screens = settings.screen
+        self._longest = settings.most_duel_episodes
+        self._config = config
+        self._width = width
+
+    def screen(
+        self,
+        challenger: Player,
+        holders: Mapping[Record, Player],
+        goals: Sequence[Goal] = (),
+        must_finish: Callable[[], bool] = lambda: False,
+    ) -> Screening:
+        """Play the challenger's fixed seeds, or as many as it takes to drop it."""
+        fixed, total = challenger.fixed, len(self.seeds)
+        step, rivals = FEW, _with_implied(holders)
+        while len(fixed) < total:
+            end = len(fixed) + max(step, self._width)
+            if total - end < 2 or not (self._screens and holders) or must_finish():
+                end = total
+            fixed += challenger.play(self.seeds[len(fixed) : end])
+            if len(fixed) < end:
+                return Screening()
+            if len(fixed) == total:
+                break
+            prospects = self._prospects(challenger, rivals)
+            hopeless = all(each.behind(HOPELESS) for each in prospects)
+            if hopeless and not _may_meet(fixed, goals) and not must_finish():
+                self.savings += total - len(fixed)
+                return Screening(dropped=True)
+            # Episodes are cheaper side by side, so one that is ahead gets fewer looks.
+            ahead = any(each.ahead(HOPELESS) for each in prospects)
+            step = 2 * len(fixed) if ahead else ceil(len(fixed) / 2)
+        return self._judge(challenger, holders, goals)
+
+    def duel(
+        self, challenger: Player, holders: Mapping[Record, Player], contested: Sequence[Record]
+    ) -> dict[Record, Result]:
+        """Play fresh seeds until each record is decided. One without a holder is a trial alone."""
+        first = self.seeds.stop + int(challenger.id) * self._longest  # the same after a restart
+        seeds = range(first, first + self._longest)
+        results: dict[Record, Result] = {}
+        holders = _with_implied(holders)
+        for player in (challenger, *holders.values()):
+            player.fresh = []
+        played, is_last = 0, False
+        while undecided := [record for record in contested if record not in results]:
+            players = dict.fromkeys([challenger, *(holders[r] for r in undecided if r in holders)])
+            step = max(FEW, played // 2, self._width)
+            if played:
+                step = int(min(step, self.savings / len(players)))
+            else:
+                step = min(step, len(self.seeds))
+            batch = seeds[played : played + max(0, step)]
+            is_last = not batch
+            for player in players:
+                episodes = player.play(batch) if batch else []
+                self.savings -= len(episodes)
+                player.fresh += episodes
+                is_last |= len(episodes) < len(batch)
+                batch = batch[: len(episodes)]
+            played += len(batch)
+            for record in undecided:
+                holder = holders.get(record)
+                won = self._verdict(record, challenger, holder, played, is_last)
+                if won is not None:
+                    results[record] = Result(won, "duel", holder.id if holder else None, played)
+        self.savings = max(0, self.savings)
+        return results
+
+    def _prospects(self, challenger: Player, holders: Mapping[Record, Player]) -> list[Lead]:
+        """Its lead so far, for each record that it could still take."""
+        ours, found = challenger.fixed, []
+        if all(each.fault for each in ours):  # whether the simulator always fails needs every seed
+            return [Lead()]
+        for record in RECORDS:
+            if record == "env_reward" and self._fails_gate_early(ours):
+                continue
+            if (holder := holders.get(record)) is None:
+                found.append(Lead())
+                continue
+            theirs, rest = holder.fixed[: len(ours)], holder.fixed[len(ours) :]
+            is_level = 0 < sum(passes(record, ours)) == sum(passes(record, theirs))
+            if record.endswith("_rate") and is_level and not all(passes(record, rest)):
+                found.append(Lead())  # it may yet pass where the holder has not
+            else:
+                found.append(lead(record, ours, theirs, self._config))
+        return found
+
+    def _judge(
+        self, challenger: Player, holders: Mapping[Record, Player], goals: Sequence[Goal]
+    ) -> Screening:
+        scores = score(challenger.fixed)
+        results: dict[Record, Result] = {}
+        contested: list[Record] = []
+        for record in ranks(scores, self._config):
+            if record not in holders and getattr(scores, record) is None:
+                continue
+            holder = _with_implied(holders).get(record)
+            rival = holder.id if holder else None
+            ahead = self._lead(record, challenger, holder, 0)
+            we_meet = any(meets(scores, goal) for goal in goals)
+            they_meet = holder is not None and any(meets(score(holder.fixed), g) for g in goals)
+            if ahead.ahead(BEYOND_DOUBT) and self._is_safe(record, challenger.fixed):
+                results[record] = Result(True, "beyond doubt", rival)
+            elif ahead.errors > 0 and we_meet and not they_meet:
+                results[record] = Result(True, "goal", rival)  # that ends the stage or the run
+            elif not self._longest:
+                if ahead.errors > 0:
+                    results[record] = Result(True, "fixed seeds", rival)
+            elif ahead.errors > 0 or (
+                self.savings >= 4 * FEW and not ahead.behind(DUEL_LOST) and we_meet >= they_meet
+            ):
+                contested.append(record)
+        return Screening(results=results, contested=tuple(contested))
+
+    def _verdict(
+        self, record: Record, challenger: Player, holder: Player | None, played: int, is_last: bool
+    ) -> bool | None:
+        """Whether the challenger has won. None while the duel goes on."""
+        ours = challenger.fixed + challenger.fresh[:played]
+        overall = self._lead(record, challenger, holder, played)
+        on_fresh = Lead(inf)
+        if holder and played:
+            on_fresh = lead(record, ours[-played:], holder.fresh[:played], self._config)
+        if record == "env_reward":
+            if self._is_over_limit(ours):
+                return False if is_last or self._is_surely_over_limit(ours) else None
+            if holder and self._is_surely_over_limit(holder.fixed + holder.fresh[:played]):
+                overall = on_fresh = Lead(inf)
+        if is_last:
+            return on_fresh.errors > 0 and overall.ahead(MARGIN if played else UNTESTED)
+        if on_fresh.errors > 0 and overall.ahead(DUEL_WON) and self._is_safe(record, ours):
+            return True
+        return False if overall.behind(DUEL_LOST) else None
+
+    def _lead(self, record: Record, challenger: Player, holder: Player | None, fresh: int) -> Lead:
+        if holder is None:
+            return Lead(inf)
+        ours, theirs = (each.fixed + each.fresh[:fresh] for each in (challenger, holder))
+        return lead(record, ours, theirs, self._config)
+
+    # The env reward record's limit on falls
+
+    def _is_over_limit(self, episodes: Sequence[Episode]) -> bool:
+        return _failures(episodes) / len(episodes) >= self._config.max_fall_rate
+
+    def _is_surely_over_limit(self, episodes: Sequence[Episode]) -> bool:
+        interval = rate_interval(_failures(episodes), len(episodes))
+        return interval is not None and interval[0] >= self._config.max_fall_rate
+
+    def _fails_gate_early(self, episodes: Sequence[Episode]) -> bool:
+        spent = _failures(episodes) / len(self.seeds) >= self._config.max_fall_rate
+        return spent or self._is_surely_over_limit(episodes)
+
+    def _is_safe(self, record: Record, episodes: Sequence[Episode]) -> bool:
+        """Whether it is under the limit by more than luck, where the record has one."""
+        if record != "env_reward" or not (failures := _failures(episodes)):
+            return True
+        interval = rate_interval(failures, len(episodes))
+        return interval is not None and interval[1] < self._config.max_fall_rate
+
+
+def _with_implied(holders: Mapping[Record, Player]) -> dict[Record, Player]:
+    """Until an env mentions a fall or a success, all rates tie, and shaping reward breaks ties."""
+    if (best := holders.get("shaping_reward")) is None:
+        return dict(holders)
+    return {"fall_rate": best, "success_rate": best, **holders}
+
+
+def _failures(episodes: Sequence[Episode]) -> int:
+    """Falls and faults. Without a notion of falling, nothing is gated."""
+    if all(each.fell is None for each in episodes):
+        return 0
+    return passes("fall_rate", episodes).count(False)
+
+
+def _may_meet(episodes: Sequence[Episode], goals: Sequence[Goal]) -> bool:
+    """Whether the good end of each score's interval would meet a goal."""
+    if not goals:
+        return False
+    scores = score(episodes)
+    hopes = {
+        record: interval[record != "fall_rate"]
+        for record in RECORDS
+        if (interval := getattr(scores, f"{record}_interval"))
+    }
+    hoped: Scores = replace(scores, **hopes)
+    return any(meets(hoped, goal) for goal in goals)
