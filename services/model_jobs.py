@@ -193,8 +193,8 @@ def run_models[T](
             for id in dict.fromkeys(plan.env.id for plan in plans.values()):
                 batch = {index: plan for index, plan in plans.items() if plan.env.id == id}
                 with _pools(list(batch.values()), cpus) as pools:
-                    done = _Batch(batch, work, quiet=len(models) == 1).run(pools)
-                    afterwards([done[index] for index in batch], pools[-1])
+                    done = _Batch(batch, work, pools, quiet=len(models) == 1).run()
+                    afterwards([done[index] for index in batch], pools[0])
                 outcomes |= done
     in_order = [outcomes[index] for index in range(len(models))]
     _require_one_success(in_order)
@@ -221,23 +221,36 @@ def _pools(plans: list[Plan], cpus: float) -> Iterator[list[Pool]]:
 
 
 class _Batch[T]:
-    """Models of one env id. Each pool has a thread, which takes the next model when it is free."""
+    """Models of one env id. Each pool has a thread, which takes the next model when it is free.
 
-    def __init__(self, plans: dict[int, Plan], work: Callable[[Job], T], *, quiet: bool) -> None:
+    Of `pools`, only the last to finish stays in the list, and open.
+    """
+
+    def __init__(
+        self, plans: dict[int, Plan], work: Callable[[Job], T], pools: list[Pool], *, quiet: bool
+    ) -> None:
         self._waiting = deque(plans.items())
+        self._pools = pools
         self._work = work
         self._quiet = quiet
         self._stop = threading.Event()
 
-    def run(self, pools: list[Pool]) -> dict[int, Outcome[T]]:
+    def run(self) -> dict[int, Outcome[T]]:
+        pools = self._pools
         if len(pools) == 1:  # on the caller's thread, which a window may need
             return dict(self._serve(pools[0]))
+        done: dict[int, Outcome[T]] = {}
         with ThreadPoolExecutor(len(pools)) as threads:
             try:
-                lanes = [threads.submit(list, self._serve(pool)) for pool in pools]
-                return dict(each for lane in as_completed(lanes) for each in lane.result())
+                lanes = {threads.submit(list, self._serve(pool)): pool for pool in pools}
+                for lane in as_completed(lanes):
+                    done |= lane.result()
+                    if len(pools) > 1:  # on a full cluster, another waits for its place
+                        pools.remove(lanes[lane])
+                        lanes[lane].close()
             finally:
                 self._stop.set()
+        return done
 
     def _serve(self, pool: Pool) -> Iterator[tuple[int, Outcome[T]]]:
         while not self._stop.is_set():

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from footfall.core.errors import InputError
+from footfall.core.errors import InputError, RunError
 from footfall.core.evaluation_config import ZooConfig
+from footfall.core.reports import first_changed
 from footfall.core.scores import Episode, Record, Scores
 from footfall.evaluator import offline
 from footfall.evaluator.scoring import score
@@ -40,6 +41,9 @@ class Collection:
             offline.check(self._folder, plans[0].env, plans[0].seeds)
         except OSError as error:
             raise InputError(f"cannot keep a zoo in {self._folder}: {error.strerror}") from error
+        known = Zoo(self._folder).sources_behind(0, plans[0].env, plans[0].seeds)
+        if name := first_changed(known, plans[0].task.sources):
+            raise InputError(f"{name} has changed, so scores would not compare with the zoo's")
         with RunDirectory(self._folder).zoo_locked():
             yield
 
@@ -56,11 +60,11 @@ class Collection:
             source = str(plan.path.absolute())
             try:
                 model = plan.read()
-            except InputError as error:  # its scores still stand
-                log.warning("not entered in the zoo: %s", printable(str(error)))
-                continue
-            entry = offline.enter(self._folder, model, plan.env, episodes, pool, source, config)
-            ids[plan.path] = entry.id
+                entry = offline.enter(self._folder, model, plan.env, episodes, pool, source, config)
+            except (InputError, RunError, OSError) as error:  # the sweep's scores still stand
+                log.warning("%s", printable(f"{plan.path} is not entered in the zoo: {error}"))
+            else:
+                ids[plan.path] = entry.id
         holders = {entry.id for entry in Zoo(self._folder).entries() if entry.records}
         ids = {path: id for path, id in ids.items() if id in holders}
         log.info("models that took a record in the zoo of %s: %d", self._folder, len(ids))

@@ -9,6 +9,7 @@ import safetensors.numpy
 from footfall.core.deployment import RayConfig
 from footfall.core.env_config import WrapperConfig
 from footfall.core.errors import InputError
+from footfall.core.machine import cores
 from footfall.core.model_file import Model
 from footfall.evaluator.zoo import Zoo
 from footfall.services.cli.main import main
@@ -111,6 +112,13 @@ def test_a_file_that_is_deleted_during_the_sweep_costs_only_itself(model_at, tmp
     outcomes = run_models(find_models([tmp_path]), Sources(None, (ALONE,)), work)
     assert [each.value for each in outcomes] == [paths[0], None, paths[2]]
     assert "No such file" in str(outcomes[1].error)
+
+
+def test_a_cluster_with_room_for_one_worker_still_scores_every_model(run_at, tmp_path):
+    ray = {"address": "127.0.0.1:1", "cpus_per_worker": cores()}  # the session is already there
+    settings = {"ray": ray, "evaluation.workers": 2}
+    standings = evaluate(run_at(tmp_path / "run", [0.1, 0.2]), episodes=1, set=settings)
+    assert [each.scores.env_reward for each in standings] == pytest.approx([2, 1])
 
 
 def test_winners_enter_a_zoo_that_takes_only_scores_like_theirs(run_at, model_at, tmp_path):
