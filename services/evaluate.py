@@ -95,4 +95,4 @@ def score_models(
         else Standing.of(each)
         for each in outcomes
     ]
-    return ranked(standings, by)
+    return ranked(standings, by, next(each.plan.config.zoo for each in outcomes if each.plan))

@@ -3,14 +3,17 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError, nearest
+from footfall.core.evaluation_config import ZooConfig
 from footfall.core.model_file import Origin
 from footfall.core.scores import RECORDS, Episode, Record, Scores
 from footfall.core.wire import to_plain
+from footfall.evaluator.ranking import ranks
 from footfall.services.model_jobs import Outcome, env_key
 from footfall.services.tables import csv_bytes, printable, text_table
 
@@ -61,31 +64,19 @@ def record_named(by: str | None) -> Record | None:
     return by
 
 
-def ranked(standings: Sequence[Standing], by: Record | None = None) -> list[Standing]:
-    """The same, in the same order, with their ranks."""
-    result = list(standings)
+def ranked(
+    standings: Sequence[Standing], by: Record | None = None, config: ZooConfig | None = None
+) -> list[Standing]:
+    """The same, in the same order, with their ranks: a zoo's order, without its fall limit."""
+    result, config = list(standings), replace(config or ZooConfig(), max_fall_rate=inf)
     for group in _groups(standings):
         scores = {index: each for index in group if (each := standings[index].scores)}
         record = _deciding(list(scores.values()), by)
-        keys = {index: merit(each, record) for index, each in scores.items()}
+        keys = {index: ranks(each, config).get(record, (-inf,)) for index, each in scores.items()}
         places: dict[tuple[float, ...], int] = {}
         for place, index in enumerate(sorted(keys, key=keys.__getitem__, reverse=True), 1):
             result[index] = replace(result[index], rank=places.setdefault(keys[index], place))
     return result
-
-
-def merit(scores: Scores, by: Record) -> tuple[float, ...]:
-    """A sort key, higher being better. As in a zoo, no return makes up for a fault."""
-    if scores.env_reward is None or scores.shaping_reward is None:
-        return (0,)
-    whole = -scores.faults / scores.episodes
-    keys: dict[Record, tuple[float, ...]] = {
-        "shaping_reward": (),
-        "env_reward": (whole, scores.env_reward),
-        "fall_rate": (-scores.failure_rate,),
-        "success_rate": (scores.success_rate or 0,),
-    }
-    return (1, *keys[by], whole, scores.shaping_reward)
 
 
 def best_first(standings: Sequence[Standing]) -> list[Standing]:

@@ -13,11 +13,11 @@ from footfall.core.evaluation_config import ZooConfig
 from footfall.core.reports import first_changed
 from footfall.core.scores import Episode, Record, Scores
 from footfall.evaluator import offline
+from footfall.evaluator.ranking import ranks
 from footfall.evaluator.scoring import score
 from footfall.evaluator.zoo import Zoo
 from footfall.services.model_jobs import Outcome, Plan, env_key
 from footfall.services.run_directory import RunDirectory
-from footfall.services.standings import merit
 from footfall.services.tables import printable
 
 if TYPE_CHECKING:
@@ -73,14 +73,10 @@ class Collection:
 
 def winners(scores: Sequence[Scores], config: ZooConfig) -> list[int]:
     """The index of the best for each of a zoo's records, once each."""
-    found = []
+    keys, found = [ranks(each, config) for each in scores], []
     records: tuple[Record, ...] = ("success_rate", "shaping_reward", "env_reward", "fall_rate")
     for record in records:
-        keys = {
-            index: merit(each, record)
-            for index, each in enumerate(scores)
-            if getattr(each, record) is not None and each.env_reward is not None
-            if record != "env_reward" or each.failure_rate < config.max_fall_rate
-        }
-        found += [max(keys, key=keys.__getitem__)] if keys else []
+        rivals = {index: key[record] for index, key in enumerate(keys) if record in key}
+        if rivals and any(getattr(each, record) is not None for each in scores):
+            found.append(max(rivals, key=rivals.__getitem__))
     return list(dict.fromkeys(found))
