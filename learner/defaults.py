@@ -8,6 +8,7 @@ from footfall.core import machine
 from footfall.core.config import Config
 from footfall.core.recipe import known
 from footfall.core.reports import Task
+from footfall.learner.limiter import LEAST_HORIZON
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,6 @@ MOST_UPDATES = {"cpu": 750, "cuda": 3750}  # a second: half as much again as a l
 UNTIMED_STEP_SECONDS = 0.0005
 FEW_ACTIONS = 6
 QUICK_ROUND_SECONDS = 0.1  # of stepping; the trips to the hub take as long
-LEAST_HORIZON = 16  # steps of each simulator in a round, for advantages to look ahead over
 
 
 def level_of(task: Task) -> Level:

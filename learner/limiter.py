@@ -5,6 +5,7 @@ from math import ceil
 
 SLACK_UPDATES = 512  # how far actors may run ahead, so that neither side waits on the hub
 SLACK_STEPS_PER_SIMULATOR = 32
+LEAST_HORIZON = 16  # steps of each simulator in a round of PPO, for advantages to look ahead
 
 
 @dataclass

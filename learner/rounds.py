@@ -14,7 +14,7 @@ from footfall.core.records import Chunk, Transitions
 from footfall.core.spaces import Floats, Packed
 from footfall.learner.algorithms import Algorithm
 from footfall.learner.algorithms.ppo import PPO, Minibatch
-from footfall.learner.defaults import LEAST_HORIZON
+from footfall.learner.limiter import LEAST_HORIZON
 from footfall.learner.returns import advantages
 
 
