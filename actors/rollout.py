@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -128,9 +129,7 @@ class RolloutPlayer(Player):
 def rehearse(env: EnvConfig, spaces: Spaces, rollout: Rollout) -> None:
     """Refuses a film, a teacher, a predictor or a replay that cannot work, in this process."""
     for config in filter(None, (env, rollout.replay) if rollout.speed else ()):
-        with closing(make(config)) as built:
-            if "rgb_array" not in built.metadata.get("render_modes", ()):
-                raise InputError(f"{config.id} cannot be filmed: it has no render mode rgb_array")
+        _check_it_draws(config)
     if not (rollout.teacher or rollout.reward_predictor or rollout.replay):
         return
     with closing(RolloutSimulator(env, spaces, replace(rollout, speed=None), {})) as simulator:
@@ -142,3 +141,14 @@ def rehearse(env: EnvConfig, spaces: Spaces, rollout: Rollout) -> None:
             raise InputError(str(error)) from error
         except Exception:
             return  # the env's own fault, which a real episode will report
+
+
+def _check_it_draws(config: EnvConfig) -> None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Gymnasium only warns of an unknown mode
+            env = make(config, render_mode="rgb_array")
+        with closing(env):
+            if "rgb_array" not in env.metadata.get("render_modes", ()):
+                raise InputError("it has no render mode rgb_array")
+    except InputError as error:
+        raise InputError(f"{config.id} cannot be filmed: {error}") from error

@@ -1,7 +1,7 @@
 """A second env that is given another's actions, open-loop, and compared with it at each step."""
 
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -37,12 +37,9 @@ class Twin:
 
     def begin(self, seed: int) -> None:
         """The seed gives both the same goal. Where it fits, the first's state is copied too."""
+        self._second.start = states.save(self._first.build())
         self._second.reset(seed)
-        first, second = self._first.build(), self._second.build()
-        if (start := states.save(first)) is not None:
-            with suppress(InputError):
-                states.restore(second, start)
-        ours, theirs = states.positions(first), states.positions(second)
+        ours, theirs = (states.positions(each.build()) for each in (self._first, self._second))
         self._compared: Literal["positions", "observations"] = "positions"
         if ours is None or theirs is None or ours.shape != theirs.shape:
             self._compared = "observations"

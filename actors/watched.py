@@ -16,6 +16,7 @@ from footfall.actors.watchers import (
     Watcher,
 )
 from footfall.core.env_config import EnvConfig
+from footfall.core.errors import InputError
 from footfall.core.rollouts import Pixels, Played, Rollout
 from footfall.core.spaces import Floats, Spaces
 from footfall.sims import states
@@ -49,7 +50,7 @@ class WatchedSimulator(Simulator):
     ) -> None:
         super().__init__(config, spaces, sources)
         self.rollout = rollout
-        self.start: states.State | None = None  # restored after each reset
+        self.start: states.State | None = None  # restored after each reset, where it fits
         self.camera: Camera | None = None
         self._watchers: list[Watcher] = []
 
@@ -59,7 +60,8 @@ class WatchedSimulator(Simulator):
         flat = super().reset(seed)
         observation = self._witness.observation
         if self.start is not None:
-            states.restore(self._witness, self.start)
+            with suppress(InputError):
+                states.restore(self._witness, self.start)
         self.moment = Moment(self._kept(observation), flat)
         for watcher in self._watchers:
             watcher.begin(seed, self.moment)

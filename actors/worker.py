@@ -16,7 +16,6 @@ import numpy as np
 import psutil
 
 from footfall.actors.player import Jobs, Player
-from footfall.actors.rollout import RolloutPlayer
 from footfall.actors.shift import Shift
 from footfall.actors.stepping import Stepper, random_actions, random_seeds
 from footfall.core.config import WorkerConfig
@@ -117,6 +116,10 @@ class Worker:
         return shift
 
     def _accept(self, jobs: Jobs) -> None:
+        from footfall.actors.rollout import (
+            RolloutPlayer,  # which an actor's start need not wait for
+        )
+
         policy = Model.decode(jobs.model).exact_policy()
         wanted = (jobs.env, policy.spaces, jobs.rollout)
         if not self._player or self._player.unfinished or self._player.made_for != wanted:

@@ -27,6 +27,8 @@ from footfall.sims.video import VIDEO_SUFFIXES
 
 log = logging.getLogger(__name__)
 
+_OPENGL = "; without a display, MuJoCo needs EGL or OSMesa, and MUJOCO_GL unset or naming it"
+
 PathLike = str | os.PathLike[str]
 _Result = tuple[Scores, list[Played], dict[str, Any]]
 
@@ -62,12 +64,13 @@ def roll_out(
     """In the order of `models`. A saved rollout among them plays its saved actions."""
     videos = _outputs(request.video, VIDEO_SUFFIXES, models, force=request.force)
     saves = _outputs(request.save, (SUFFIX,), models, force=request.force)
-    if any(is_rollout(found.path) for found in models):
-        _refuse_what_saved_actions_ignore(request, sources)
+    if all(is_rollout(found.path) for found in models):
+        request.refuse_for_saved_actions(sources)
     with ExitStack() as stack:
         show = stack.enter_context(window()) if request.window else None
-        work = _Work(request, videos, saves, show)
-        outcomes = run_models(models, request.with_defaults(sources), work.play, work.check)
+        work = _Work(request, sources, videos, saves, show)
+        settings = request.with_defaults(sources, len(models))
+        outcomes = run_models(models, settings, work.play, work.check)
     standings = []
     for outcome in outcomes:
         scores, episodes, more = outcome.value or (None, [], {})
@@ -94,21 +97,10 @@ def _outputs(
     }
 
 
-def _refuse_what_saved_actions_ignore(request: Request, sources: Sources) -> None:
-    given = sources.plain().get("evaluation", {})
-    options = {
-        "--stochastic": request.stochastic,
-        "--trial-episodes": request.trial_episodes > 1,
-        "--episodes": "episodes" in given,
-        "--seed": "seed" in given,
-    }
-    for option in filter(options.get, options):
-        raise InputError(f"a saved rollout plays its own episodes and actions: leave out {option}")
-
-
 @dataclass(frozen=True)
 class _Work:
     request: Request
+    sources: Sources
     videos: dict[int, OutputFile]
     saves: dict[int, OutputFile]
     show: Callable[[Iterator[Frame]], Iterator[Frame]] | None
@@ -129,16 +121,20 @@ class _Work:
         env, span = request.limited(plan.env), request.trial_episodes
         rollout, seeds = request.rollout(env), list(plan.seeds[::span])
         if is_rollout(plan.path):
+            request.refuse_for_saved_actions(self.sources)
             scripts = read_rollout(plan.path)
+            past = request.past_termination or any(
+                s.terminated[:-1].any() for s in scripts.values()
+            )
             # Keeping a state restarts OpenSim's integrator, as it did when these were played.
-            rollout = replace(rollout, scripts=scripts, keep=True, past_termination=True)
+            rollout = replace(rollout, scripts=scripts, keep=True, past_termination=past)
             seeds = list(scripts)
         files = {"video": self.videos.get(id(plan.found)), "saved": self.saves.get(id(plan.found))}
 
         def run(screen: Callable[[Iterator[Frame]], object]) -> list[Played]:
             return job.pool.roll_out(job.model.encode(), env, seeds, rollout, job.cancel, screen)
 
-        episodes = self._filmed(run, files["video"], env.id)
+        episodes = self._filmed(run, files["video"])
         job.cancel()
         if not episodes:
             raise RunError("the window was closed before an episode had ended")
@@ -156,7 +152,6 @@ class _Work:
         self,
         run: Callable[[Callable[[Iterator[Frame]], object]], list[Played]],
         video: OutputFile | None,
-        env_id: str,
     ) -> list[Played]:
         count, draft = 0, None
 
@@ -177,7 +172,8 @@ class _Work:
             draft = video and stack.enter_context(video.staged())
             episodes = run(screen)
             if self.request.filmed and not count:
-                raise RunError(f"cannot draw {env_id}: {_cause(episodes)}")
+                cause = _cause(episodes) or "the window was closed"
+                raise RunError(f"cannot draw a frame: {cause}{_OPENGL * ('GL' in cause)}")
         return episodes
 
 

@@ -61,15 +61,26 @@ class Request:
     def filmed(self) -> bool:
         return self.video is not None or self.window
 
-    def with_defaults(self, sources: Sources) -> Sources:
-        """A film or a file has one trial, unless more are asked for, and takes one worker."""
+    def with_defaults(self, sources: Sources, models: int) -> Sources:
+        """A film or a file has one trial, unless more are asked for. A film takes one worker."""
         trials = 1 if self.filmed or self.save is not None else USUAL_TRIALS
-        defaults = {"episodes": trials * self.trial_episodes}
-        given = sources.plain().get("evaluation", {})
-        layer = {f"evaluation.{key}": value for key, value in defaults.items() if key not in given}
-        if self.window:
+        layer = {}
+        if "episodes" not in given_for_evaluation(sources):
+            layer["evaluation.episodes"] = trials * self.trial_episodes
+        if self.window or (self.filmed and models == 1):
             layer["evaluation.workers"] = 1
         return replace(sources, options=(*sources.options, layer))
+
+    def refuse_for_saved_actions(self, sources: Sources) -> None:
+        given = given_for_evaluation(sources)
+        options = {
+            "--stochastic": self.stochastic,
+            "--trial-episodes": self.trial_episodes > 1,
+            "--episodes": "episodes" in given,
+            "--seed": "seed" in given,
+        }
+        if name := next(filter(options.get, options), None):
+            raise InputError(f"a saved rollout has its own episodes: leave out {name}")
 
     def limited(self, env: EnvConfig) -> EnvConfig:
         return replace(env, time_limit=self.max_steps) if self.max_steps else env
@@ -104,3 +115,8 @@ class Request:
         if self.replay_env and self.replay_env != env.id:  # it would not know the first's arguments
             env = EnvConfig(self.replay_env, time_limit=env.time_limit)
         return Sources(None, (self.replay_set,)).config({"env": to_plain(env)}).env
+
+
+def given_for_evaluation(sources: Sources) -> Mapping[str, Any]:
+    given = sources.plain().get("evaluation")
+    return given if isinstance(given, Mapping) else {}  # else the config's own check refuses it

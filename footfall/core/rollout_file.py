@@ -59,7 +59,9 @@ def read_rollout(path: Path) -> dict[int, Trajectory]:
                     n: file.get_tensor(k) for n, k in keys.items() if k in names
                 }
                 episodes[int(seeds["seed"])] = Trajectory(int(seeds["reset_seed"]), **arrays)
-            if not (episodes and all(_is_whole(each, spaces) for each in episodes.values())):
+            if min(episodes) < 0 or not (
+                all(_is_whole(each, spaces) for each in episodes.values())
+            ):
                 raise ValueError
         except InputError:
             raise

@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw
 from footfall.core.errors import InputError
 from footfall.core.rollouts import Pixels
 from footfall.sims.factory import Env
+from footfall.sims.simulator import BadOutputError
 from footfall.sims.states import physics_of
 
 MOST_FPS = 30
@@ -77,7 +78,7 @@ class Camera:
         with self._stage.set() if self._stage else nullcontext():
             pixels = np.array(self._env.render(), order="C")
         if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
-            raise InputError("its render() gives no uint8 array of [height, width, 3]")
+            raise BadOutputError("its render() gives no uint8 array of [height, width, 3]")
         return pixels
 
     def close(self) -> None:
@@ -109,7 +110,9 @@ class _Stage:
         planes = (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE) & model.geom_size[:, :2].all(1)
         self._floors = np.flatnonzero(planes)[: len(travellers) and 1]
         for floor in self._floors:
-            model.vis.rgba.haze[:] = model.vis.map.haze = 0  # an endless floor would get a white horizon
+            model.vis.rgba.haze[:] = model.vis.map.haze = (
+                0  # an endless floor would get a white horizon
+            )
             material = model.geom_matid[floor]
             if material >= 0 and not model.mat_texuniform[material]:  # the pattern keeps its scale
                 model.mat_texrepeat[material] /= model.geom_size[floor, :2]

@@ -84,9 +84,9 @@ def rollout(
     from footfall.services.model_search import find_models
     from footfall.services.rollout import roll_out
     from footfall.services.rollout_request import Request
-    from footfall.services.rollout_tables import details
+    from footfall.services.rollout_tables import details, flattened, worded
     from footfall.services.settings.sources import Sources, assignments
-    from footfall.services.standings import record_named
+    from footfall.services.standings import as_csv, record_named
 
     request = Request(
         stochastic=stochastic,
@@ -112,7 +112,11 @@ def rollout(
         standings = roll_out(
             find_models(models, every, most, where or ()), sources, request, record
         )
-    give_standings(standings, models, record, table, as_json)
-    if not as_json:
-        for text in details(standings):
+    try:
+        shown = standings if as_json else [*map(worded, standings)]
+        give_standings(shown, models, record, None, as_json)
+        for text in () if as_json else details(standings):
             print(f"\n{text}")
+    finally:
+        if table:
+            table.write(as_csv([*map(flattened, standings)]))

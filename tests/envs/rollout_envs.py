@@ -39,6 +39,8 @@ class Cart(gym.Env):
         return self.state, move, fell, False, {"fell": fell}
 
     def render(self):
+        if self.break_at == 0:
+            return None
         return np.full((479, 641, 3), 4 * self.state[1], np.uint8)
 
 

@@ -56,13 +56,13 @@ def test_a_model_without_meshes_is_drawn_with_rods(make, edited_model):
     assert (shins.min(-1) > 110).any(1).all()
 
 
-@pytest.mark.parametrize(("speed", "count"), [(1, 4), (2, 3)])
-def test_the_video_decodes_to_the_painted_frames(recording, tmp_path, speed, count):
+@pytest.mark.parametrize(("speed", "fps", "count"), [(1, 25, 4), (2, 28.57, 3)])
+def test_the_video_decodes_to_the_painted_frames(recording, tmp_path, speed, fps, count):
     import imageio_ffmpeg
 
     recording.write_video(tmp_path / "walk.mp4", speed=speed)
     facts, *frames = imageio_ffmpeg.read_frames(str(tmp_path / "walk.mp4"))
-    assert (facts["fps"], len(frames)) == (25, count)
+    assert (facts["fps"], len(frames)) == (fps, count)
     last = np.frombuffer(frames[-1], np.uint8).reshape(480, 848, 3).astype(int)
     errors = [
         np.abs(last - recording.env.painter.paint(recording.poses[i])).mean() for i in (0, -1)
