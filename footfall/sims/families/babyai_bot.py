@@ -7,10 +7,13 @@ plans what is left of the mission, and keeps only the old one's memory of what h
 
 from collections.abc import Iterator
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from minigrid.core.actions import Actions
+from minigrid.core.world_object import Wall
 from minigrid.envs.babyai.core import verifier
 from minigrid.utils import baby_ai_bot
 from minigrid.utils.baby_ai_bot import DropSubgoal, GoNextToSubgoal
@@ -57,10 +60,16 @@ class _Bot(baby_ai_bot.BabyAIBot):  # type: ignore[misc]
     """Starts from wherever the agent has got to."""
 
     def __init__(self, level: Any, seen: Any = None) -> None:
+        self._destinations: list[Any] = []  # the descriptions in "go to" clauses
         super().__init__(level)
         self._is_new = True
         if seen is not None:
             self.vis_mask = seen
+            self._process_obs()
+            self._forget_what_is_shut_off()
+        puts = len(self.stack) >= 4 and self.stack[-3].reason == "PutNext"
+        if puts and level.carrying in self.stack[-1].datum.obj_set:
+            del self.stack[-2:]  # going to it, and picking it up
 
     def suggest(self, *, put_down: bool = False) -> Iterator[int]:
         """The next action, if the plan has one. `put_down` frees the agent's hands first."""
@@ -68,7 +77,6 @@ class _Bot(baby_ai_bot.BabyAIBot):  # type: ignore[misc]
         # The bot has no error of its own for a plan that does not fit the world.
         with suppress(AssertionError, TypeError, _StuckError):
             if put_down:
-                self._process_obs()
                 self.stack += [DropSubgoal(self), GoNextToSubgoal(self, self._find_drop_pos())]
             if self._is_new:  # `replan` begins by ticking off the subgoal on top
                 self.stack.append(_Nothing(self))
@@ -84,6 +92,28 @@ class _Bot(baby_ai_bot.BabyAIBot):  # type: ignore[misc]
                     self._process_instr(part)
         else:
             super()._process_instr(instr)
+            if isinstance(instr, verifier.GoToInstr):
+                self._destinations.append(instr.desc)
+
+    def _forget_what_is_shut_off(self) -> None:
+        """The bot plans through a closed door only to explore, as it never closes one itself."""
+        start = (*self.mission.agent_pos, *self.mission.dir_vec)
+        *_, reached = self._breadth_first_search([start], lambda *_: False, ignore_blockers=True)
+        for place in map(tuple, np.argwhere(self.vis_mask)):
+            if place not in reached and not isinstance(self.mission.grid.get(*place), Wall):
+                self.vis_mask[place] = False
+
+    def _find_obj_pos(self, obj_desc: Any, adjacent: bool = False) -> Any:
+        """A description's positions are stale once one of its objects is taken or opened."""
+        if obj_desc in self._destinations:  # the level rewards those positions, stale or not
+            places = obj_desc.obj_poss
+            objects = [obj_desc] * len(places)
+        else:
+            grid = self.mission.grid
+            indices = [index for index, cell in enumerate(grid.grid) if cell in obj_desc.obj_set]
+            places = sorted((index % grid.width, index // grid.width) for index in indices)
+            objects = [grid.get(*place) for place in places]
+        return super()._find_obj_pos(SimpleNamespace(obj_set=objects, obj_poss=places), adjacent)
 
     def _shortest_path(self, *arguments: Any, **options: Any) -> Any:
         if self.bfs_counter > MOST_SEARCHES:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -24,7 +25,9 @@ os.environ.setdefault("HF_HUB_OFFLINE", "1")  # a few tasks would download motio
 
 def make(spec: EnvSpec, **arguments: Any) -> gym.Env[Any, Any]:
     try:
-        env = gym.make(spec, **arguments)
+        # Each copy would repeat how its body differs from a past competition's.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            env = gym.make(spec, **arguments)
     except FileNotFoundError as error:
         if not type(error).__module__.startswith("huggingface_hub"):
             raise
