@@ -75,14 +75,14 @@ class Evaluator:
         self._posted, self._repeat_timer = self.report, Timer(1)
         self._rest_until = 0.0
         self._hopeless = 0
+        self._last: ZooEntry | None = None
+        self._is_filming = False
         self._lost: set[str] = set()  # damaged checkpoints, which must not hold up later ones
 
     def run(self, stop: threading.Event) -> None:
         try:
             self._zoo.mend(self._zoo_config, self._config.episodes)
             self._read_zoo()
-            if not (self._last and self._last.contested):
-                self._publish()
             while not stop.is_set():
                 orders = self._check_in()
                 if orders and self._last and self._last.contested:  # a kill has cut its duel short
@@ -99,11 +99,26 @@ class Evaluator:
         orders = self._orders.read()
         if orders and self._run not in ("", orders.run):
             raise RunError(f"{self._zoo.folder} holds another run's models: move it away")
-        if orders or self.report.latest is None:  # old scores must not reach another run's learner
+        if orders:
+            self._announce(orders)
+        if orders or self.report.best is None:  # old scores must not reach another run's learner
             if self._repeat_timer.due() or self.report is not self._posted:
                 self._reports.post(self.report)
             self._posted = self.report
         return orders
+
+    def _announce(self, orders: Broadcast) -> None:
+        """The learner waits for its last checkpoint only until it hears of that one's score.
+
+        So a dropped one is announced once it cannot be the last, and a duel or a video at the end
+        of the run comes first. During training a goal waits for neither.
+        """
+        if (last := self._last) is None or last is self.report.latest:
+            return
+        is_ending = orders.phase != "training"
+        is_open = last.dropped or (is_ending and (last.contested or self._is_filming))
+        if not (is_open and last.id in orders.checkpoints):
+            self.report = replace(self.report, latest=last)
 
     def _next_checkpoint(self, orders: Broadcast) -> str | None:
         last = self._last
@@ -150,20 +165,15 @@ class Evaluator:
             raise RunError(f"every episode of evaluation is cut short. {fault}")
 
     def _follow_up(self, entry: ZooEntry, turn: _Turn, contest: Contest | None = None) -> None:
-        """Its duel and its video. A goal does not wait for them, but the end of the run does."""
         self._read_zoo()
-        if turn.orders.phase == "training":
-            self._publish()
         if entry.contested:
             entry = (contest or self._contest(turn, entry.stage)).duel(entry, turn.stop.is_set)
             self._read_zoo()
-        if self._videos.wants(entry) and not turn.cancel():
-            if turn.orders.phase == "training":
-                self._publish()
+        self._is_filming = self._videos.wants(entry)
+        if self._is_filming and not turn.cancel():
             self._videos.film(entry, turn.cancel)
+        self._is_filming = False
         self._rest(turn)
-        if not entry.contested:
-            self._publish()
 
     def _checkpoint(self, turn: _Turn) -> Model | None:
         try:
@@ -207,22 +217,18 @@ class Evaluator:
         cpu_seconds = self._workers.busy_seconds - turn.busy_before
         earned_in = cpu_seconds / (self._config.cpu_share * cores())
         self._rest_until = time.monotonic() + earned_in - cpu_seconds / self._workers.size
-
-    def _read_zoo(self) -> None:
-        self._run, entries = self._zoo.run, self._zoo.entries()
-        self._last = entries[-1] if entries else None
-
-    def _publish(self) -> None:
         self.report = replace(
             self.report,
             restarts=self._workers.restarts,
             busy_seconds=self._workers.busy_seconds / self._workers.size,
         )
+
+    def _read_zoo(self) -> None:
+        self._run = self._zoo.run
         if entries := self._zoo.entries():
-            records = latest_records(entries).items()
+            self._last, records = entries[-1], latest_records(entries).items()
             self.report = replace(
                 self.report,
-                latest=entries[-1],
                 best=self._zoo.find(),
                 records=tuple((name, getattr(entry, name) or 0.0) for name, entry in records),
             )

@@ -76,7 +76,6 @@ def evaluate(training, memory_hub, tmp_path):
         )
         evaluator.run(UntilIdle())
         assert evaluator.report.failure is None
-        assert evaluator.report.latest == Zoo(tmp_path).entries()[-1]
         return Zoo(tmp_path)
 
     return run
@@ -98,12 +97,20 @@ def test_luck_loses_merit_wins_and_the_list_and_the_log_say_so(evaluate, tmp_pat
 
 @pytest.mark.parametrize("ending", [{"phase": "scoring"}, {"stage": 1}])
 def test_a_dropped_checkpoint_meets_no_goal_and_is_finished_if_it_is_the_last(
-    training, evaluate, ending
+    training, evaluate, memory_hub, ending
 ):
     for orders, episodes in ({}, 3), (ending, 10):
         last = evaluate(HOLDER, HOPELESS, **orders).find(id="last")
         assert (last.id, last.seeds, last.dropped) == (HOPELESS, (*range(episodes),), not orders)
         assert training.curriculum.passed(last, Goal(env_reward=5)) == bool(orders)
+        # Once the learner has heard of it, it would wait no longer.
+        assert (Topic(memory_hub, EvaluatorReport).read().latest == last) == bool(orders)
+
+
+def test_a_dropped_checkpoint_is_announced_once_the_learner_has_moved_on(evaluate, memory_hub):
+    evaluate(HOLDER, HOPELESS)
+    evaluate()
+    assert Topic(memory_hub, EvaluatorReport).read().latest.id == HOPELESS
 
 
 @pytest.mark.parametrize(("phase", "heard"), [("training", BETTER), ("scoring", HOLDER)])
