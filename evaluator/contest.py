@@ -73,7 +73,7 @@ class Contest:
         must_finish: Callable[[], bool] = lambda: False,
     ) -> Screening | None:
         """None if time ran out before the holders' episodes were known."""
-        holders = self._holders()
+        holders = self._holders(challenger.id)
         if not all(map(self._is_known, holders.values())):
             self.selection.screen(challenger, {})  # first, in case there is no time for both
             if not all(map(self._replay, holders.values())):
@@ -90,20 +90,24 @@ class Contest:
         if screening is None:
             entry = self.zoo.ranked(entry, self.config)
         else:
+            firm = {
+                r: each for r, each in screening.results.items() if r not in screening.contested
+            }
             entry = replace(
                 entry,
                 dropped=screening.dropped,
                 records=tuple(screening.results),
                 contested=screening.contested,
-                why=in_words(screening.results) or _without_record(entry, screening),
+                why=in_words(firm or screening.results) or _without_record(entry, screening),
             )
         return self._store(model, entry, challenger, "fixed")
 
     def duel(self, entry: ZooEntry, is_abandoned: Callable[[], bool] = lambda: False) -> ZooEntry:
         """If time runs out, the episodes so far decide, unless the duel is to be played again."""
-        holders = self._holders()
+        holders = self._holders(entry.id)
+        firm = tuple(record for record in entry.records if record not in entry.contested)
         if (stored := self._read(entry)) is None:
-            self.zoo.amend(self.run, replace(entry, contested=()), self.config)
+            self.zoo.amend(self.run, replace(entry, records=firm, contested=()), self.config)
             return self.zoo.find(id=entry.id)
         model, episodes = stored
         challenger = self.player(entry.id, model, episodes)
@@ -111,13 +115,13 @@ class Contest:
         results = self.selection.duel(challenger, holders, contested)
         if is_abandoned():
             return entry
-        held = {*entry.records, *(record for record, each in results.items() if each.won)}
-        earlier = [entry.why] if entry.records or not held else []
+        held = tuple(r for r in RECORDS if (results[r].won if r in results else r in entry.records))
+        earlier = entry.why if firm or not results else "" if held else LAST
         entry = replace(
             entry,
-            records=tuple(record for record in RECORDS if record in held),
+            records=held,
             contested=(),
-            why="; ".join(filter(None, [*earlier, in_words(results)])),
+            why="; ".join(filter(None, [earlier, in_words(results)])),
         )
         entry = self._store(model, entry, challenger, "duel")
         for rival in dict.fromkeys(holders.values()):
@@ -142,15 +146,18 @@ class Contest:
         self.episode_log.write(entry, entry.id, part, episodes)
         return self.zoo.find(id=entry.id)
 
-    def _holders(self) -> dict[Record, Player]:
+    def _holders(self, challenger: str) -> dict[Record, Player]:
+        """Those from before the challenger came."""
         holders: dict[Record, Player] = {}
         for entry in self.zoo.entries():
-            if entry.stage == self.stage and entry.records and (stored := self._read(entry)):
+            records = (*entry.records, *entry.contested)
+            is_rival = entry.stage == self.stage and entry.id != challenger and records
+            if is_rival and (stored := self._read(entry)):
                 player = self.player(
                     entry.id, stored[0], stored[1] or self.replayed.get(entry.id, ())
                 )
                 eligible = ranks(entry, self.config)  # the limit on falls may have been lowered
-                holders |= {record: player for record in entry.records if record in eligible}
+                holders |= {record: player for record in records if record in eligible}
         return holders
 
     def _read(self, entry: ZooEntry) -> tuple[Model, Sequence[Episode]] | None:

@@ -38,6 +38,8 @@ def _sentence(result: Result) -> str:
     if result.way == "duel":
         where = f"on {fresh}" if result.seeds else "on the fixed seeds, with no time for a duel"
         return f"{'beat' if result.won else 'did not beat'} {rival} {where}"
+    if result.way == "beyond doubt" and result.seeds:
+        return f"beat {rival} beyond doubt, confirmed on {fresh}"
     return {
         "beyond doubt": f"beat {rival} beyond doubt on the fixed seeds",
         "goal": f"met the goal, which {rival} had not",

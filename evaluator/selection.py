@@ -1,9 +1,9 @@
 """Which records a checkpoint takes, and how few episodes it takes to know.
 
 Fixed seeds screen it against each record's holder, whose episodes on them are known. A hopeless
-checkpoint is dropped early, and one that is ahead beyond doubt takes the record. A closer one meets
-the holder in a duel, on seeds that neither has played. The episodes that screening saves pay for
-long duels. benchmarks/zoo_selection.py measures the result.
+checkpoint is dropped early. A challenger meets the holder in a duel, on seeds that neither has
+played. If it is ahead beyond doubt it holds the record meanwhile, and a seed or so confirms it. The
+episodes that screening saves pay for long duels. benchmarks/zoo_selection.py measures the result.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +17,7 @@ from footfall.core.scores import RECORDS, Episode, Record, Scores
 from footfall.evaluator.intervals import rate_interval
 from footfall.evaluator.leads import Lead, lead, passes
 from footfall.evaluator.ranking import ranks
-from footfall.evaluator.reasons import Result
+from footfall.evaluator.reasons import Result, Way
 from footfall.evaluator.scoring import score
 
 FEW = 3  # seeds before a first look
@@ -25,6 +25,7 @@ FEW = 3  # seeds before a first look
 # One-sided confidences. Dropping a good checkpoint costs little, for its successors resemble it.
 HOPELESS = 0.9
 BEYOND_DOUBT = 0.995
+OVERTURNED = 0.95  # a lead beyond doubt, by fresh seeds alone
 DUEL_LOST = 0.7
 DUEL_WON = 0.95  # before the last seed
 MARGIN = 0.6  # at the last seed
@@ -42,8 +43,8 @@ class Player:
 @dataclass(frozen=True)
 class Screening:
     dropped: bool = False
-    results: Mapping[Record, Result] = field(default_factory=dict)  # the records that it takes
-    contested: tuple[Record, ...] = ()  # those that need a duel
+    results: Mapping[Record, Result] = field(default_factory=dict)  # the records that it takes now
+    contested: tuple[Record, ...] = ()  # those that a duel may yet give it, or take back
 
 
 class Selection:
@@ -91,34 +92,43 @@ class Selection:
         """Play fresh seeds until each record is decided. One without a holder is a trial alone."""
         first = self.seeds.stop + int(challenger.id) * self._longest  # the same after a restart
         seeds = range(first, first + self._longest)
-        results: dict[Record, Result] = {}
         holders = _with_implied(holders)
         for player in (challenger, *holders.values()):
             player.fresh = []
-        played, is_last = 0, False
+        clear = {r for r in contested if self._is_clear(r, challenger, holders.get(r))}
+        results: dict[Record, Result] = {}
+        played, is_cut = 0, False
         while undecided := [record for record in contested if record not in results]:
             players = dict.fromkeys([challenger, *(holders[r] for r in undecided if r in holders)])
-            step = max(FEW, played // 2, self._width)
-            if played:
-                step = int(min(step, self.savings / len(players)))
-            else:
-                step = min(step, len(self.seeds))
-            batch = seeds[played : played + max(0, step)]
-            is_last = not batch
+            confirming = clear.issuperset(undecided)
+            step = 0 if is_cut else self._round(played, len(players), confirming=confirming)
+            batch = asked = seeds[played : played + step]
             for player in players:
                 episodes = player.play(batch) if batch else []
                 self.savings -= len(episodes)
                 player.fresh += episodes
-                is_last |= len(episodes) < len(batch)
                 batch = batch[: len(episodes)]
-            played += len(batch)
+            played, is_cut = played + len(batch), is_cut or len(batch) < len(asked)
             for record in undecided:
-                holder = holders.get(record)
-                won = self._verdict(record, challenger, holder, played, is_last)
+                holder, is_last = holders.get(record), not batch
+                if holder and record in clear:
+                    won = self._confirms(record, challenger, holder, played, is_last and confirming)
+                else:
+                    won = self._verdict(record, challenger, holder, played, is_last)
                 if won is not None:
-                    results[record] = Result(won, "duel", holder.id if holder else None, played)
+                    way: Way = "beyond doubt" if won and record in clear else "duel"
+                    results[record] = Result(won, way, holder.id if holder else None, played)
         self.savings = max(0, self.savings)
         return results
+
+    def _round(self, played: int, players: int, *, confirming: bool) -> int:
+        """How many fresh seeds come next. Only a duel's start may be more than savings pay for."""
+        affordable = max(0, self.savings / players)
+        if confirming:
+            wanted = FEW if played else max(1, min(FEW, affordable))
+            return int(max(0, min(wanted, len(self.seeds) - played)))
+        wanted = max(FEW, played // 2, self._width)
+        return int(min(wanted, affordable if played else len(self.seeds)))
 
     def _prospects(self, challenger: Player, holders: Mapping[Record, Player]) -> list[Lead]:
         """Its lead so far, for each record that it could still take."""
@@ -153,10 +163,12 @@ class Selection:
             ahead = self._lead(record, challenger, holder, 0)
             we_meet = any(meets(scores, goal) for goal in goals)
             they_meet = holder is not None and any(meets(score(holder.fixed), g) for g in goals)
-            if ahead.ahead(BEYOND_DOUBT) and self._is_safe(record, challenger.fixed):
-                results[record] = Result(True, "beyond doubt", rival)
-            elif ahead.errors > 0 and we_meet and not they_meet:
+            if ahead.errors > 0 and we_meet and not they_meet:
                 results[record] = Result(True, "goal", rival)  # that ends the stage or the run
+            elif self._is_clear(record, challenger, holder):
+                results[record] = Result(True, "beyond doubt", rival)
+                if holder and self._longest:
+                    contested.append(record)
             elif not self._longest:
                 if ahead.errors > 0:
                     results[record] = Result(True, "fixed seeds", rival)
@@ -185,6 +197,29 @@ class Selection:
         if on_fresh.errors > 0 and overall.ahead(DUEL_WON) and self._is_safe(record, ours):
             return True
         return False if overall.behind(DUEL_LOST) else None
+
+    def _confirms(
+        self, record: Record, challenger: Player, holder: Player, played: int, is_last: bool
+    ) -> bool | None:
+        """Whether a lead beyond doubt stands. None while the duel goes on."""
+        if not played:
+            return True if is_last else None
+        ours = challenger.fresh[:played]
+        on_fresh = lead(record, ours, holder.fresh[:played], self._config)
+        if record == "env_reward" and self._is_over_limit(ours):
+            if self._is_over_limit(challenger.fixed + ours):
+                return False
+        elif on_fresh.errors >= 0:
+            return True
+        if played > FEW and on_fresh.behind(OVERTURNED):
+            return False
+        if not is_last:
+            return None
+        return on_fresh.errors >= 0 or played < min(len(self.seeds), self._longest)
+
+    def _is_clear(self, record: Record, challenger: Player, holder: Player | None) -> bool:
+        ahead = self._lead(record, challenger, holder, 0).ahead(BEYOND_DOUBT)
+        return ahead and self._is_safe(record, challenger.fixed)
 
     def _lead(self, record: Record, challenger: Player, holder: Player | None, fresh: int) -> Lead:
         if holder is None:

@@ -1,7 +1,7 @@
 """The model zoo: a folder of model files, and an index that one process writes and any reads."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -233,20 +233,28 @@ def _with(before: list[ZooEntry], entry: ZooEntry, config: ZooConfig) -> list[Zo
     # The previous entry was here only for being the last, unless it took a record.
     entries = [*before[:-1], *(e for e in before[-1:] if e.records and e.id != entry.id)]
     # Some envs mention a fall or a success only when there is one. Until then all had tied.
-    held = {r for each in entries if each.stage == entry.stage for r in each.records}
+    held = {r for e in entries if e.stage == entry.stage for r in (*e.records, *e.contested)}
     new_rates = {r for r in ("fall_rate", "success_rate") if getattr(entry, r) is not None} - held
     for index, each in enumerate(entries):
-        if each.stage == entry.stage and each.records:
-            implied = new_rates if "shaping_reward" in each.records else set()
-            eligible = {*each.records, *implied} & ranks(each, config).keys()
-            records = tuple(r for r in RECORDS if r in eligible and r not in entry.records)
-            lost = ", ".join(record for record in each.records if record in entry.records)
-            why = each.why + (f"; lost {lost} to {entry.id}" if lost else "")
-            entries[index] = replace(each, records=records, why=why)
+        if each.stage == entry.stage and (claims := {*each.records, *each.contested}):
+            claims |= new_rates if "shaping_reward" in claims else set()
+            entries[index] = _challenged(each, claims & ranks(each, config).keys(), entry)
     entries.append(replace(entry, records=tuple(r for r in RECORDS if r in entry.records)))
-    former = [each.id for each in entries[:-1] if not each.records]
+    former = [each.id for each in entries[:-1] if not (each.records or each.contested)]
     dropped = set(former[: max(0, len(former) - config.keep)])
     return [each for each in entries if each.id not in dropped]
+
+
+def _challenged(holder: ZooEntry, claims: Collection[str], entry: ZooEntry) -> ZooEntry:
+    """A record that the entry holds before its duel is still the holder's to win back."""
+    taken = [record for record in RECORDS if record in claims and record in entry.records]
+    lost = ", ".join(record for record in taken if record not in entry.contested)
+    return replace(
+        holder,
+        records=tuple(record for record in RECORDS if record in claims and record not in taken),
+        contested=tuple(record for record in taken if record in entry.contested),
+        why=holder.why + (f"; lost {lost} to {entry.id}" if lost else ""),
+    )
 
 
 def latest_records(entries: list[ZooEntry]) -> dict[Record, ZooEntry]:

@@ -91,7 +91,10 @@ def _table(entries: list[ZooEntry]) -> str:
             columns[name] = [_cell(entry, name, style) for entry in entries]
     words = {
         "records": [
-            ", ".join([*entry.records, *(f"{record}?" for record in entry.contested)])
+            ", ".join(
+                record + "?" * (record in entry.contested)
+                for record in dict.fromkeys(entry.records + entry.contested)
+            )
             for entry in entries
         ],
         "origin": [entry.origin for entry in entries],

@@ -85,10 +85,23 @@ def test_one_that_may_meet_a_goal_is_not_dropped():
         assert len(ring.played[-1]) == seeds
 
 
-def test_a_clearly_better_one_takes_its_records_on_the_fixed_seeds_alone():
-    ring = Ring(earning(100))
-    assert ring.challenge(earning(150, wobble=1)) == RETURNS
-    assert ring.played == [[*range(10)]] * 2
+@pytest.mark.parametrize(("fresh", "taken", "seeds"), [(150, RETURNS, 1), (90, set(), 4)])
+def test_a_clearly_better_one_holds_its_records_until_fresh_seeds_disagree(fresh, taken, seeds):
+    ring = Ring(earning(100), savings=0)
+    assert ring.challenge(earning(150, fresh, wobble=1)) == taken
+    assert set(ring.screening.results) == RETURNS
+    assert [len(each) for each in ring.played] == [FIXED + seeds] * 2
+
+
+def test_a_clearly_better_one_is_not_undone_by_one_unlucky_seed():
+    ring, unlucky = Ring(earning(100), savings=0), iter([150] * FIXED + [60, 150, 150, 150])
+    assert ring.challenge(lambda seed: earning(next(unlucky))(seed)) == RETURNS
+
+
+def test_a_clear_lead_does_not_stand_if_fresh_seeds_break_the_limit_on_falls():
+    ring = Ring(rated(env=1, fell=lambda _: False))
+    assert not ring.challenge(rated(env=9, fell=lambda seed: seed >= FIXED))
+    assert set(ring.screening.results) == {"env_reward"}
 
 
 @pytest.mark.parametrize(

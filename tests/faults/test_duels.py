@@ -25,8 +25,9 @@ from footfall.services.cli.zoo import list_entries
 
 WOBBLE = [3, -5, 4, -1, -4, 6, -2, 5, -6, 0]
 # By checkpoint: its mean return on the ten fixed seeds, and its return on any other.
-HOLDER, HOPELESS, LUCKY, BETTER = "000001", "000002", "000003", "000004"
+HOLDER, HOPELESS, LUCKY, BETTER, FLUKE, BEST = (f"{number:06d}" for number in range(1, 7))
 RETURNS = {HOLDER: (100, 100), HOPELESS: (10, 10), LUCKY: (102, 80), BETTER: (101, 120)}
+RETURNS |= {FLUKE: (500, 0), BEST: (200, 200)}
 ORDERS = Broadcast("a-run", "training", 0, 1, 1, 0, True, 0, 0, {}, {}, (), "")
 
 
@@ -60,7 +61,7 @@ class UntilIdle(threading.Event):
 @pytest.fixture
 def training(reopen, stream):
     training = reopen(minutes=1)
-    for chunk in islice(stream(training), 4):
+    for chunk in islice(stream(training), 6):
         training.take_in([chunk])
         training.save(must_be_scored=True)
     return training
@@ -68,10 +69,11 @@ def training(reopen, stream):
 
 @pytest.fixture
 def evaluate(training, memory_hub, tmp_path):
-    def run(*ids, before_each=lambda id, seeds: None, **orders):
+    def run(*ids, before_each=lambda id, seeds: None, keep=20, **orders):
         Topic(memory_hub, Broadcast).post(replace(ORDERS, checkpoints=ids, **orders))
         evaluator = Evaluator(
-            *(EvaluationConfig(seed=0), ZooConfig(), training.config.stage_envs, Zoo(tmp_path)),
+            *(EvaluationConfig(seed=0), ZooConfig(keep=keep), training.config.stage_envs),
+            Zoo(tmp_path),
             *(memory_hub, Known(before_each), lambda _, id: training.checkpoints.model(id)),
         )
         evaluator.run(UntilIdle())
@@ -93,6 +95,23 @@ def test_luck_loses_merit_wins_and_the_list_and_the_log_say_so(evaluate, tmp_pat
     lines = map(json.loads, (zoo.folder / "episodes.jsonl").read_text().splitlines())
     duel = [(e["model"], e["env_reward"]) for e in lines if e["challenger"] == LUCKY][10:]
     assert duel == [(LUCKY, 80)] * 3 + [(HOLDER, 100)] * 3
+
+
+def test_a_clear_lead_holds_the_record_during_its_duel_and_a_fluke_gives_it_back(
+    evaluate, tmp_path
+):
+    best = []
+
+    def note(id, seeds):
+        if seeds[0] >= 10:
+            best.append(Zoo(tmp_path).find().id)
+
+    holder, fluke = evaluate(HOLDER, FLUKE, before_each=note, keep=0).entries()
+    assert set(best) == {FLUKE}
+    assert (holder.records, holder.contested) == (("shaping_reward", "env_reward"), ())
+    assert ("lost" in holder.why, fluke.records) == (False, ())
+    (entry,) = evaluate(BEST, keep=0).entries()
+    assert entry.why.endswith(f"beat {HOLDER} beyond doubt, confirmed on 1 fresh seed")
 
 
 @pytest.mark.parametrize("ending", [{"phase": "scoring"}, {"stage": 1}])
@@ -137,27 +156,27 @@ def test_a_duel_that_time_cuts_short_gives_a_narrow_lead_no_record(evaluate, mem
 
 @pytest.mark.parametrize("loses_index", [False, True])
 def test_a_kill_at_any_moment_changes_nothing(evaluate, monkeypatch, loses_index):
-    expected = (zoo := evaluate(*RETURNS)).entries()
-    sync, left = files.sync, 0
+    ids = (HOLDER, BETTER, FLUKE) if loses_index else (HOLDER, HOPELESS, FLUKE, BEST)
+    expected, left = (zoo := evaluate(*ids)).entries(), 0
 
     def tick(*_):
         nonlocal left
         if (left := left - 1) == 0:
             raise Killed
 
-    monkeypatch.setattr(files, "sync", lambda path: (sync(path), tick()))  # after each write
+    monkeypatch.setattr(files, "sync", tick)  # after each write
     for moment in count(1):
         shutil.rmtree(zoo.folder)
         left = moment
         try:
-            evaluate(*RETURNS, before_each=tick)
+            evaluate(*ids, before_each=tick)
             break
         except Killed:
             assert all(zoo.read(entry.id) for entry in zoo.entries())
         if loses_index:
             (zoo.folder / "index.json").unlink(missing_ok=True)
-        assert evaluate(*RETURNS).entries() == expected, moment
-    assert moment > 20
+        assert evaluate(*ids).entries() == expected, moment
+    assert moment > 15
 
 
 def test_a_holder_that_was_stored_without_its_episodes_plays_them_again(evaluate):
