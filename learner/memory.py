@@ -40,9 +40,13 @@ def footprint(config: Config, spaces: Spaces) -> Footprint:
     if not config.algorithm.on_policy:
         return Footprint.of_replay(config.learner.replay_capacity, spaces)
     steps = known(config.algorithm.fitted(spaces).round_steps)
-    # Two observations a step, in the chunks and again once they are joined.
-    size = 4 * steps * spaces.packed_bytes
-    return Footprint(f"a round of {steps:,} steps", size, "lower algorithm.round_steps")
+    # Two observations a step, in chunks and again once joined; and copies of a minibatch's floats.
+    batch_bytes = 4 * min(steps, config.algorithm.batch_size) * spaces.observation_size
+    return Footprint(
+        f"a round of {steps:,} steps",
+        4 * steps * spaces.packed_bytes + 3 * batch_bytes,
+        "lower algorithm.round_steps or batch_size",
+    )
 
 
 def check_room(needed: Footprint, workers: int = 0) -> None:

@@ -14,9 +14,9 @@ from footfall.core.setting import Section, setting
 @dataclass(frozen=True)
 class LearnerConfig(Section):
     device: str = setting("auto", "`cpu`, `cuda`, `cuda:N`, or `auto`: CUDA where there is one.")
-    cuda_graph: bool = setting(True, "On CUDA, replay each update as a recorded graph.")
+    cuda_graph: bool = setting(True, "On CUDA, replay each off-policy update as a recorded graph.")
     threads: int = setting(1, "CPU threads for updates. Only wide networks gain from more.", ge=1)
-    replay_capacity: int = setting(1_000_000, "Transitions in the replay.", ge=1)
+    replay_capacity: int = setting(1_000_000, "Transitions in the replay. PPO has none.", ge=1)
     updates_per_step: float | None = setting(
         None, "The replay ratio. Unset: by the simulator's speed.", ge=0.001, le=1000
     )

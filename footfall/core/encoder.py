@@ -25,7 +25,7 @@ class Convolution(nn.Module):
 
 
 class ImageNetwork(nn.ModuleList):
-    """The first DQN's two layers (Mnih et al. 2013, arXiv:1312.5602), the second repeated."""
+    """The first DQN's two layers (Mnih et al. 2013), with the second repeated as needed."""
 
     def __init__(self, field: Field) -> None:
         layout = image_layout(field.shape)

@@ -109,7 +109,8 @@ class Policy(nn.Module):
         """Standardised values, followed by any pixels, which are only scaled to [0, 1]."""
         if not self.spaces.images:
             return standard
-        return torch.cat([standard, pixels / 255], -1) if self.spaces.value_size else pixels / 255
+        scaled = pixels.to(standard.dtype, copy=True).div_(255)  # one copy, where `/` makes two
+        return torch.cat([standard, scaled], -1) if self.spaces.value_size else scaled
 
     def standardise(self, observations: Tensor) -> Tensor:
         """The part of raw observations that comes before their pixels, [..., value_size]."""

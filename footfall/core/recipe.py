@@ -93,7 +93,9 @@ class AlgorithmConfig(Section):
     )
 
     actor: NetworkConfig = setting(NetworkConfig(), "The network that chooses actions.")
-    critic: CriticConfig = setting(CriticConfig(), "The networks that score actions.")
+    critic: CriticConfig = setting(
+        CriticConfig(), "The networks that score actions, or in PPO states."
+    )
     critics: int | None = setting(
         None,
         "Critics for each head, whose lowest score counts; null is 2, "

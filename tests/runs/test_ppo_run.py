@@ -1,0 +1,24 @@
+"""PPO through the command and real Ray."""
+
+import gymnasium as gym
+
+import footfall
+
+
+def test_it_balances_cart_pole_with_its_defaults(user):
+    options = ("--until-return", 475, "--steps", 300_000, "--run-dir", "run")
+    result = user.json("train", "--env", "CartPole-v1", "--algo", "ppo", *options)
+    assert result["best"]["env_reward"] >= 475
+    policy = footfall.load(user.folder / "run/zoo" / f"{result['best']['id']}.safetensors")
+    env, steps = gym.make("CartPole-v1"), 0
+    for seed in range(3):
+        observation, ended = env.reset(seed=seed)[0], False
+        while not ended:
+            observation, _, terminated, truncated, _ = env.step(policy.act(observation))
+            steps, ended = steps + 1, terminated or truncated
+    assert steps > 3 * 300  # at random it falls after about 22
+
+
+def test_the_default_algorithm_points_to_it_and_writes_nothing(user):
+    assert "use --algo ppo" in user.refused("train", "--env", "CartPole-v1", "--run-dir", "run")
+    assert not (user.folder / "run").exists()
