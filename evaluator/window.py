@@ -4,6 +4,7 @@ The window is a process of its own, because on macOS only a main thread may have
 frame from stdin: a line with the seconds to show it for and its length, then a PPM image.
 """
 
+import signal
 import subprocess
 import sys
 import time
@@ -51,6 +52,7 @@ def window() -> "Iterator[Callable[[Iterator[Frame]], Iterator[Frame]]]":
 
 
 def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches this too
     try:
         import tkinter
     except ImportError:
@@ -71,7 +73,8 @@ def _serve() -> None:
             return root.destroy()
         seconds, length = line.split()
         picture.configure(data=sys.stdin.buffer.read(int(length)), format="ppm")
-        root.deiconify() if root.state() == "withdrawn" else None
+        if root.state() == "withdrawn":
+            root.deiconify()
         root.update_idletasks()
         now = time.monotonic()
         due = max(due + float(seconds), now)  # a slow simulator plays slowly, and never rushes
@@ -81,8 +84,7 @@ def _serve() -> None:
     root.bind("<Escape>", lambda event: root.destroy())
     root.after(0, show_next)
     print(_READY.decode(), flush=True)
-    with suppress(KeyboardInterrupt):
-        root.mainloop()
+    root.mainloop()
     return None
 
 

@@ -110,9 +110,6 @@ class _Stage:
         planes = (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE) & model.geom_size[:, :2].all(1)
         self._floors = np.flatnonzero(planes)[: len(travellers) and 1]
         for floor in self._floors:
-            model.vis.rgba.haze[:] = model.vis.map.haze = (
-                0  # an endless floor would get a white horizon
-            )
             material = model.geom_matid[floor]
             if material >= 0 and not model.mat_texuniform[material]:  # the pattern keeps its scale
                 model.mat_texrepeat[material] /= model.geom_size[floor, :2]
@@ -120,15 +117,18 @@ class _Stage:
     @contextmanager
     def set(self) -> Iterator[None]:
         """A plane is drawn without end if it has no size. Rays read the size, so it is put back."""
+        import mujoco
+
         renderer, sizes = self._renderer, self._renderer.model.geom_size
-        if self._body is not None and renderer.camera_id == -1:  # the model has no tracking camera
-            view = {"lookat": renderer.data.subtree_com[self._body].copy()}
-            renderer.default_cam_config = (renderer.default_cam_config or {}) | view
-            if renderer.viewer:
-                renderer.viewer.cam.lookat[:] = view["lookat"]
         own = sizes[self._floors]
         sizes[self._floors, :2] = 0
         try:
+            if self._body is not None:
+                if renderer.viewer is None:
+                    renderer.render("rgb_array")  # makes it
+                renderer.viewer.scn.flags[mujoco.mjtRndFlag.mjRND_HAZE] = 0  # a line on the horizon
+                # This counts only where the model has no tracking camera of its own.
+                renderer.viewer.cam.lookat[:] = renderer.data.subtree_com[self._body]
             yield
         finally:
             sizes[self._floors] = own

@@ -19,8 +19,8 @@ _FORMATS = {
     ".mp4": "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2 -c:v libx264 -preset veryfast -crf 23 "
     "-pix_fmt yuv420p -movflags +faststart -f mp4",
     # A palette for each frame: to share one, ffmpeg would hold every frame until the last.
-    ".gif": "-vf split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1:dither=none "
-    "-f gif",
+    ".gif": "-vf split[a][b];[a]palettegen=stats_mode=single:max_colors=96[p];"
+    "[b][p]paletteuse=new=1:dither=none -f gif",
 }
 VIDEO_SUFFIXES = tuple(_FORMATS)
 
