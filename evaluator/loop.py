@@ -169,9 +169,10 @@ class Evaluator:
         if entry.contested:
             entry = (contest or self._contest(turn, entry.stage)).duel(entry, turn.stop.is_set)
             self._read_zoo()
-        self._is_filming = self._videos.wants(entry)
-        if self._is_filming and not turn.cancel():
-            self._videos.film(entry, turn.cancel)
+        self._is_filming = True
+        for subject in self._videos.due(entry, is_last=turn.orders.phase != "training"):
+            if not turn.cancel():
+                self._videos.film(subject, turn.cancel)
         self._is_filming = False
         self._rest(turn)
 

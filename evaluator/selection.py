@@ -8,7 +8,7 @@ episodes that screening saves pay for long duels. benchmarks/zoo_selection.py me
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import ceil, inf
+from math import ceil, inf, sqrt
 
 from footfall.core.config import Goal
 from footfall.core.curriculum import _meets as meets
@@ -23,7 +23,7 @@ from footfall.evaluator.scoring import score
 FEW = 3  # seeds before a first look
 
 # One-sided confidences. Dropping a good checkpoint costs little, for its successors resemble it.
-HOPELESS = 0.9
+HOPELESS = 0.8  # with up to 10 fixed seeds; whoever asks for more wants more certainty
 BEYOND_DOUBT = 0.995
 OVERTURNED = 0.95  # a lead beyond doubt, by fresh seeds alone
 DUEL_LOST = 0.7
@@ -54,6 +54,7 @@ class Selection:
         self.savings: float = 0  # episodes, against scoring each checkpoint on every fixed seed
         self._screens = settings.screen
         self._longest = settings.most_duel_episodes
+        self._hopeless = 1 - (1 - HOPELESS) * min(1, sqrt(10 / settings.episodes))
         self._config = config
         self._width = width
 
@@ -77,7 +78,7 @@ class Selection:
             if len(fixed) == total:
                 break
             prospects = self._prospects(challenger, rivals)
-            hopeless = all(each.behind(HOPELESS) for each in prospects)
+            hopeless = all(each.behind(self._hopeless) for each in prospects)
             if hopeless and not _may_meet(fixed, goals) and not must_finish():
                 self.savings += total - len(fixed)
                 return Screening(dropped=True)

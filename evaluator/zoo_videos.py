@@ -25,9 +25,14 @@ class ZooVideos:
         self._workers = workers
         self._failure = ""
 
-    def wants(self, entry: ZooEntry) -> bool:
+    def due(self, entry: ZooEntry, *, is_last: bool) -> list[ZooEntry]:
+        """After an entry's evaluation. The run's end may have cut the best model's video short."""
+        if not self._settings.videos:
+            return []
         chosen = entry.complete if self._settings.video_of == "scored" else bool(entry.records)
-        return self._settings.videos > 0 and chosen
+        wanted = [self._zoo.find()] * is_last + [entry] * chosen
+        by_id = {each.id: each for each in wanted if each.complete}
+        return [each for id, each in by_id.items() if not (self._folder / f"{id}.mp4").exists()]
 
     def film(self, entry: ZooEntry, cancel: Callable[[], bool]) -> None:
         """Its first fixed seed. A video that fails costs the run nothing but a warning."""
@@ -36,9 +41,9 @@ class ZooVideos:
             shutil.rmtree(stage, ignore_errors=True)
             stage.mkdir(parents=True)
             file, (model, episodes) = stage / f"{entry.id}.mp4", self._zoo.read(entry.id)
-            env = model.header.env
-            if episodes[0].length > self._settings.video_steps:
-                env = replace(env, time_limit=self._settings.video_steps)
+            env, steps = model.header.env, self._settings.video_steps
+            if (episodes[0].length if episodes else entry.length or 0) > steps:
+                env = replace(env, time_limit=steps)
             played = self._workers.roll_out(
                 *(model.encode(), env, entry.seeds[:1]),
                 *(Rollout(speed=1), cancel, partial(write_video, file)),

@@ -73,7 +73,7 @@ def test_scores_duels_and_a_video_are_those_of_the_models(tmp_path, memory_hub):
         expected = returns_of(models[line["model"]].exact_policy(), line["seed"])
         assert line["env_reward"] == pytest.approx(expected)
 
-    assert len([entry for entry in zoo.entries() if "lost" in entry.why]) > 0
+    assert best.id != IDS[0]  # whose video must have gone
     (video,) = (zoo.folder / "videos").iterdir()
     assert video.name == f"{best.id}.mp4"
     assert 2 <= imageio_ffmpeg.count_frames_and_secs(video)[0] <= 5

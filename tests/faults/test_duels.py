@@ -10,7 +10,7 @@ import pytest
 
 from footfall.core import files
 from footfall.core.config import Goal
-from footfall.core.errors import InputError
+from footfall.core.errors import InputError, RunError
 from footfall.core.evaluation_config import EvaluationConfig, ZooConfig
 from footfall.core.model_file import Model
 from footfall.core.records import Broadcast
@@ -46,6 +46,9 @@ class Known:
     def sources(self, env):
         return {}
 
+    def roll_out(self, model, env, seeds, rollout, cancel, screen):
+        raise RunError(f"{Model.decode(model).header.origin.checkpoint} has no camera")
+
     def run(self, model, env, seeds, cancel):
         self.before_each(id := Model.decode(model).header.origin.checkpoint, seeds)
         fixed, fresh = RETURNS[id]
@@ -69,10 +72,11 @@ def training(reopen, stream):
 
 @pytest.fixture
 def evaluate(training, memory_hub, tmp_path):
-    def run(*ids, before_each=lambda id, seeds: None, keep=20, **orders):
+    def run(*ids, before_each=lambda id, seeds: None, keep=20, videos=0, **orders):
         Topic(memory_hub, Broadcast).post(replace(ORDERS, checkpoints=ids, **orders))
         evaluator = Evaluator(
-            *(EvaluationConfig(seed=0), ZooConfig(keep=keep), training.config.stage_envs),
+            EvaluationConfig(seed=0, videos=videos),
+            *(ZooConfig(keep=keep), training.config.stage_envs),
             Zoo(tmp_path),
             *(memory_hub, Known(before_each), lambda _, id: training.checkpoints.model(id)),
         )
@@ -186,6 +190,13 @@ def test_a_holder_that_was_stored_without_its_episodes_plays_them_again(evaluate
     zoo = evaluate(LUCKY, BETTER, before_each=lambda id, seeds: played.append((id, seeds[0])))
     assert [entry.id for entry in zoo.entries()] == [HOLDER, BETTER]
     assert played.count((HOLDER, 0)) == 1
+
+
+def test_the_best_model_is_filmed_at_the_end_and_a_failed_video_only_warns(evaluate, caplog):
+    evaluate(HOLDER)
+    zoo = evaluate(HOPELESS, videos=1, phase="scoring")
+    assert f"no video of model {HOLDER}: {HOLDER} has no camera" in caplog.text
+    assert (zoo.find(id="last").id, list((zoo.folder / "videos").iterdir())) == (HOPELESS, [])
 
 
 def test_a_damaged_holder_forfeits(evaluate, caplog):
