@@ -1,13 +1,13 @@
 """Finds the models that a command's paths mean: files, runs, and folders of either."""
 
 import logging
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import islice
+from itertools import filterfalse, islice
+from os.path import exists, isdir, isfile  # unlike those of Path before 3.14, these never raise
 from pathlib import Path
 from typing import Any
 
@@ -63,10 +63,10 @@ def find_models(
     _record.cache_clear()
     wanted = Filter(_conditions(where))
     paths = [path.expanduser() for path in paths]
-    named = [path for path in paths if not os.path.isdir(path)]  # noqa: PTH112 (never raises)
+    named = list(filterfalse(isdir, paths))
     seen = {path.resolve() for path in named}
     all_series = [named]
-    for folder in (path for path in paths if path not in named):
+    for folder in filter(isdir, paths):
         all_series += _series_under(folder, seen)
     if not any(all_series):
         raise InputError(f"there is no model (*{SUFFIX}) in {', '.join(map(str, paths))}")
@@ -93,7 +93,7 @@ def find_models(
 
 
 def is_run(folder: Path) -> bool:
-    return any(os.path.exists(folder / name) for name in ("run.json", "zoo/index.json"))  # noqa: PTH110
+    return any(map(exists, [folder / "run.json", folder / "zoo" / "index.json"]))
 
 
 def _conditions(where: Where) -> Iterator[Condition]:
@@ -114,7 +114,7 @@ def _series_under(folder: Path, seen: set[Path]) -> Iterator[list[Path]]:
         yield _unseen(sorted(files.values(), key=_natural), seen)
         return
     yield _unseen(_models_among(entries), seen)
-    for inner in filter(os.path.isdir, entries):
+    for inner in filter(isdir, entries):
         yield from _series_under(inner, seen)
 
 
@@ -128,9 +128,8 @@ def _entries(folder: Path) -> list[Path]:
 
 def _models_among(entries: list[Path]) -> list[Path]:
     """A broken link counts, to be reported. A pipe does not: reading it would never end."""
-    return [
-        each for each in entries if each.suffix == SUFFIX and (each.is_file() or not each.exists())
-    ]
+    files = [each for each in entries if each.suffix == SUFFIX]
+    return [each for each in files if isfile(each) or not exists(each)]  # noqa: PTH110, PTH113
 
 
 def _unseen(paths: Iterable[Path], seen: set[Path]) -> list[Path]:

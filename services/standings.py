@@ -12,7 +12,7 @@ from footfall.core.errors import InputError, nearest
 from footfall.core.evaluation_config import ZooConfig
 from footfall.core.model_file import Origin
 from footfall.core.scores import RECORDS, Episode, Record, Scores
-from footfall.core.wire import to_plain
+from footfall.core.wire import to_json, to_plain
 from footfall.evaluator.ranking import ranks
 from footfall.services.model_jobs import Outcome, env_key
 from footfall.services.tables import csv_bytes, printable, text_table
@@ -55,7 +55,9 @@ class Standing:
         about = ("rank", "error", "env", "algorithm", "origin", "zoo_id", "each_episode")
         rest = {name: getattr(self, name) for name in about} | dict(self.more)
         rest["error"] = self.error and printable(self.error)
-        return {"model": str(self.model), **scores, **to_plain(rest)}
+        # An env's arguments may hold infinities, which JSON has not.
+        rest = json.loads(to_json(rest), parse_constant=str)
+        return {"model": str(self.model), **scores, **rest}
 
 
 def record_named(by: str | None) -> Record | None:
@@ -143,6 +145,8 @@ def _columns(group: list[Standing], scores: list[Scores]) -> Iterator[tuple[str,
     yield "steps", [_cell(each.origin and each.origin.steps, ",") for each in group]
     for name, (heading, style) in _SHOWN.items():
         values = [getattr(each, name) for each in scores]
+        if name.endswith("reward") and all(abs(value or 0) < 10 for value in values):
+            style = ".3f"
         repeats = name == "shaping_reward" and values == [each.env_reward for each in scores]
         if not repeats and any(value is not None for value in values):
             yield heading, _estimates(values, [_interval(each, name) for each in scores], style)

@@ -57,7 +57,7 @@ class Collection:
         config, ids = played[0][0].config.zoo, {}
         for index in winners([score(episodes) for _, episodes in played], config):
             plan, episodes = played[index]
-            source = str(plan.path.absolute())
+            source = printable(str(plan.path.absolute()))
             try:
                 model = plan.read()
                 entry = offline.enter(self._folder, model, plan.env, episodes, pool, source, config)

@@ -1,5 +1,7 @@
 import csv
 import io
+import json
+import math
 from pathlib import Path
 
 import pytest
@@ -60,6 +62,11 @@ def test_each_env_has_a_ranking_of_its_own():
     assert [each.rank for each in standings] == [2, 1, 1]
     titles = [part.partition(": 4 episodes")[0] for part in as_table(standings).split("\n\n")]
     assert titles == ['Walk-v0 (kwargs={"b": 2, "a": 1})', "Walk-v0 (kwargs={})"]
+
+
+def test_json_stays_valid_with_an_infinite_argument():
+    plain = standing("m", 1, 1, env=EnvConfig("Hopper-v5", {"range": [0.7, math.inf]})).plain()
+    assert '[0.7, "Infinity"]' in json.dumps(plain, allow_nan=False)
 
 
 def cells(data):
