@@ -19,6 +19,7 @@ def largest_error(exported: bytes, policy: Policy) -> float:
     values = rng.normal(mean, spread, (ROWS, spaces.value_size))
     feed: dict[str, NDArray[Any]] = {}
     flat: list[NDArray[Any]] = []
+    drawn: NDArray[Any]
     for each in inputs_of(spaces):
         size, first = each.field.size, each.field.one_hot_from
         drawn, values = np.split(values, [size], axis=1)

@@ -1,5 +1,6 @@
 """Exports a model file, and writes the result only once it has been seen to act the same."""
 
+import os
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +15,8 @@ from footfall.services.export.layout import as_metadata, describe
 TOLERANCE = 1e-5
 MOST_BYTES = 2**31 - 2**24  # of weights: a protobuf message ends at 2 GiB
 
+PathLike = str | os.PathLike[str]
+
 
 @dataclass(frozen=True)
 class Exported:
@@ -22,15 +25,18 @@ class Exported:
     largest_error: float  # from `act`, under onnxruntime
 
 
-def export(path: Path, out: Path, *, float32: bool = False, force: bool = False) -> Exported:
+def export(
+    model: PathLike, out: PathLike, *, float32: bool = False, force: bool = False
+) -> Exported:
     """With `float32` the graph suits more runtimes, and is no longer held to the tolerance."""
+    path, out = Path(model).expanduser(), Path(out)
     if out.suffix.lower() != ".onnx":
         raise InputError(f"{out} must end in .onnx")
     file = OutputFile(out, force=force)
     if path.is_dir():
         raise InputError(f"{path} is a directory: `footfall zoo fetch` gives a run's model file")
-    model = Model.read(path)
-    if sum(each.size for each in model.weights.values()) * (4 if float32 else 8) > MOST_BYTES:
+    stored = Model.read(path)
+    if sum(each.size for each in stored.weights.values()) * (4 if float32 else 8) > MOST_BYTES:
         raise InputError(f"{path} has more weights than fit in an ONNX file (2 GiB)")
     for package in "onnx", "onnxscript", "onnxruntime":
         if not find_spec(package):
@@ -44,8 +50,8 @@ def export(path: Path, out: Path, *, float32: bool = False, force: bool = False)
         from footfall.services.export.check import largest_error
         from footfall.services.export.graph import trace
 
-    exact, description = model.exact_policy(), describe(model.header)
-    graph = trace(model.policy().requires_grad_(False) if float32 else exact)
+    exact, description = stored.exact_policy(), describe(stored.header)
+    graph = trace(stored.policy().requires_grad_(False) if float32 else exact)
     onnx.helper.set_model_props(graph, as_metadata(description))
     data = graph.SerializeToString()
     error = largest_error(data, exact)
