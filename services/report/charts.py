@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import nan
+from operator import itemgetter
 
 import numpy as np
 
@@ -35,10 +37,11 @@ class Chart:
 
 def learning_charts(runs: Drawn, group: int) -> list[Chart]:
     """For runs on one env. `group` numbers that env among the page's."""
-    measures = [("env_reward", "steps"), ("env_reward", "seconds")]
-    if any(entry.shaping_reward != entry.env_reward for run, _ in runs for entry in run.scored):
-        measures += [("shaping_reward", "steps"), ("shaping_reward", "seconds")]
-    measures += [(name, "steps") for name in ("success_rate", "fall_rate", "length")]
+    is_shaped = any(
+        each.shaping_reward != each.env_reward for run, _ in runs for each in run.scored
+    )
+    scores = ["env_reward", *["shaping_reward"] * is_shaped, "success_rate", "fall_rate"]
+    measures = [*product(scores, ("steps", "seconds")), ("length", "steps")]
     return list(_charts(runs, [*measures, ("training_return", "steps")], group))
 
 
@@ -70,14 +73,16 @@ def _curve(run: Run, pen: Pen, measure: str, over: str, unit: float) -> Curve:
         for each in (run.scored if is_score else run.history.stretches)
         if (value := getattr(each, measure)) is not None
     ]
-    points, star = np.array(rows, float).reshape(-1, 5), None
+    points, star = np.array(sorted(rows, key=itemgetter(0)), float).reshape(-1, 5), None
     if is_score and run.best and (value := getattr(run.best, measure)) is not None:
         star = getattr(run.best, over) / unit, value
     return Curve(pen, points[np.isfinite(points[:, 1])], star)
 
 
 def _interval(each: ZooEntry | Stretch, measure: str) -> tuple[float, float]:
-    return getattr(each, f"{measure}_interval", None) or (nan, nan)
+    """A checkpoint that was dropped after two or three episodes has one as tall as the chart."""
+    is_whole = isinstance(each, ZooEntry) and each.complete
+    return (is_whole and getattr(each, f"{measure}_interval")) or (nan, nan)
 
 
 def _stage_marks(run: Run, over: str, unit: float) -> list[tuple[float, int]]:

@@ -30,10 +30,10 @@ def render(runs: Sequence[Run], videos: Sequence[Video]) -> bytes:
     page = environment.get_template("page.html").render(
         made=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
         runs=runs,
-        drawn=drawn,
+        pens=dict(drawn),
         envs=list(filter(None, envs)),
         learning=[
-            (env, group, charts.learning_charts(group, index))
+            (env, [run for run, _ in group], charts.learning_charts(group, index))
             for index, (env, group) in enumerate(groups.items())
         ],
         throughput=charts.throughput_charts(drawn),

@@ -9,16 +9,17 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
 MOST_POINTS = 1500  # in a chart, over all its curves
 MOST_POINTS_IN_A_CURVE = 250
 MOST_DOTS = 40  # in a curve whose points are marked
-MOST_BANDS = 4  # more would hide each other
+MOST_SPREADS = 4  # curves whose intervals or ranges are drawn; more would hide each other
 MOST_STAGES = 12  # that are marked
 
-# Paul Tol's vibrant and muted schemes, which colour-blind readers can tell apart.
+# From Paul Tol's schemes for colour-blind readers.
 _COLOURS = ("#0077bb", "#ee7733", "#009988", "#cc3311", "#332288", "#ee3377", "#999933", "#33bbee")
 _DASHES = ((), (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
 _FAINT = "#667085"
@@ -73,11 +74,11 @@ def draw(
 ) -> str:
     """An `<svg>` element. `name` sets its ids apart from those of the page's other charts."""
     with matplotlib.style.context(["default", _STYLE | {"svg.hashsalt": name}]):
-        figure = Figure(figsize=(5, 2.9))
-        axes = figure.add_axes((0.125, 0.17, 0.84, 0.75))
+        figure = Figure(figsize=(5, 2.6))
+        axes = figure.add_axes((0.115, 0.185, 0.865, 0.735))
         most = min(MOST_POINTS_IN_A_CURVE, max(MOST_DOTS, MOST_POINTS // len(curves)))
         for curve in curves:
-            _draw_curve(axes, curve, most, band=len(curves) <= MOST_BANDS)
+            _draw_curve(axes, curve, most, spread=len(curves) <= MOST_SPREADS)
         for x, stage in stages if len(stages) <= MOST_STAGES else ():
             axes.axvline(x, color=_FAINT, linewidth=0.8, linestyle=(0, (3, 3)))
             above = axes.get_xaxis_transform()
@@ -89,34 +90,36 @@ def draw(
     return _inline(text.getvalue())
 
 
-def _draw_curve(axes: Axes, curve: Curve, most: int, *, band: bool) -> None:
-    points, pen = _thinned(curve.points, most), curve.pen
+def _draw_curve(axes: Axes, curve: Curve, most: int, *, spread: bool) -> None:
+    is_long, colour = len(curve.points) > most, curve.pen.colour
+    points = _thinned(curve.points, most) if is_long else curve.points
     # Stages have different rewards, so no line joins them.
-    changes = np.flatnonzero(np.diff(points[:, 4])) + 1
-    apart = np.insert(points, changes if len(changes) <= MOST_STAGES else [], np.nan, axis=0)
-    x, y, low, high, _ = apart.T
+    x, y, low, high, _ = np.insert(points, _stage_starts(points), np.nan, axis=0).T
     marker = "o" if len(points) <= MOST_DOTS else ""
-    axes.plot(x, y, color=pen.colour, dashes=pen.dashes, marker=marker, markersize=3)
-    if band and np.isfinite(low).any():
-        limits = axes.dataLim.frozen()  # the interval of a few episodes must not flatten the curve
-        axes.fill_between(x, low, high, color=pen.colour, alpha=0.14, linewidth=0)
-        axes.dataLim.set(limits)
+    axes.plot(x, y, color=colour, dashes=curve.pen.dashes, marker=marker, markersize=3)
+    if spread and is_long:
+        axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=1)
+    elif spread:
+        whiskers = np.column_stack([low, high, np.full_like(x, np.nan)]).ravel()
+        # A bare artist leaves the scale alone. A wide interval would flatten the curve.
+        axes.add_artist(Line2D(x.repeat(3), whiskers, color=colour, alpha=0.35, linewidth=1))
     if curve.star:
-        axes.plot(*curve.star, "*", color=pen.colour, markersize=13, mec="white", mew=0.7, zorder=3)
+        axes.plot(*curve.star, "*", color=colour, ms=13, mec="w", mew=0.7, zorder=3, clip_on=False)
 
 
 def _thinned(points: NDArray[np.float64], most: int) -> NDArray[np.float64]:
-    """Means over equal spans of x, where there are too many points. No mean spans two stages."""
-    if len(points) <= most:
-        return points
-    x, stage = points[:, 0], points[:, 4]
+    """The mean and the range in each of `most` equal spans of x, so that a collapse still shows."""
+    x, y, _, _, stage = points.T
     span = np.digitize(x, np.linspace(x.min(), x.max(), most, endpoint=False))
-    begins = np.diff(span, prepend=-1) != 0
-    if len(changes := np.flatnonzero(np.diff(stage)) + 1) <= MOST_STAGES:
-        begins[changes] = True
-    starts = np.flatnonzero(begins)
-    means: NDArray[np.float64] = np.add.reduceat(points, starts)
-    return means / np.diff(starts, append=len(points))[:, None]
+    starts = np.union1d(np.flatnonzero(np.diff(span, prepend=-1)), _stage_starts(points))
+    means = np.add.reduceat(points[:, :2], starts) / np.diff(starts, append=len(x))[:, None]
+    ranges = np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)
+    return np.column_stack([means, *ranges, stage[starts]])
+
+
+def _stage_starts(points: NDArray[np.float64]) -> NDArray[np.intp]:
+    starts = np.flatnonzero(np.diff(points[:, 4])) + 1
+    return starts if points[-1, 4] <= MOST_STAGES else starts[:0]
 
 
 def _scale(axes: Axes, x_label: str, *, shares: bool, from_zero: bool) -> None:
@@ -124,7 +127,7 @@ def _scale(axes: Axes, x_label: str, *, shares: bool, from_zero: bool) -> None:
     axes.set_xlim(0, axes.dataLim.xmax * 1.04 or 1)
     axes.margins(y=0.09)
     for axis in axes.xaxis, axes.yaxis:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
         axis.set_major_formatter(_tick)
     if shares:
         axes.set_ylim(-0.05, 1.05)
@@ -133,8 +136,8 @@ def _scale(axes: Axes, x_label: str, *, shares: bool, from_zero: bool) -> None:
         axes.set_ylim(0, axes.dataLim.ymax * 1.09 or 1)
 
 
-def _tick(value: float, position: int) -> str:
-    for size, suffix in (1e9, "G"), (1e6, "M"), (1e3, "k"):
+def _tick(value: float, position: float) -> str:
+    for size, suffix in (1e9, "B"), (1e6, "M"), (1e3, "k"):
         if size <= abs(value) < 1000 * size:
             return f"{value / size:g}{suffix}".replace("-", "−")
     return f"{value:g}".replace("-", "−")

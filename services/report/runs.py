@@ -1,7 +1,7 @@
 """All that can be known of a run, from its directory or from its service."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,9 +33,8 @@ class Run:
     directory: Path | None = None
     status: Status | None = None
     history: History = field(default_factory=History)
-    settings: dict[str, Any] = field(default_factory=dict)  # as in config.yaml
+    settings: dict[str, Any] = field(default_factory=dict)  # the sections that are known
     stages: Sequence[StageConfig] = ()
-    versions: Mapping[str, str] = field(default_factory=dict)
     entries: Sequence[ZooEntry] = ()  # those in the zoo
     best: ZooEntry | None = None
     note: str = ""  # of the best model's origin
@@ -75,7 +74,7 @@ class Run:
 
     def explain(self, error: Exception) -> str:
         """The error in a line, with the run's name in place of its path."""
-        words = " ".join(str(error).splitlines())
+        words = " ".join(str(error).splitlines()) or repr(error)
         return words.replace(str(self.directory), self.name) if self.directory else words
 
 
@@ -86,7 +85,8 @@ def from_directory(path: Path, name: str) -> Run:
     if record := run.attempt("No settings", RunDirectory(path).read_record):
         plain = to_plain(record.config)
         run.settings = {key: value for key, value in plain.items() if key not in _DEPLOYMENT}
-        run.stages, run.versions = record.config.curriculum, record.versions
+        run.settings["versions"] = record.versions
+        run.stages = record.config.curriculum
     _read_zoo(run)
     return run
 
@@ -122,6 +122,13 @@ def _read_zoo(run: Run) -> None:
 
 
 def names_of(paths: Sequence[Path]) -> dict[Path, str]:
-    """Absolute paths, from the folder that they share."""
-    shared = os.path.commonpath([path.parent for path in paths]) if paths else ""
-    return {path: os.path.relpath(path, shared) for path in paths}
+    """The shortest end of each path that no other has."""
+    ends = Counter(path.parts[start:] for path in paths for start in range(len(path.parts)))
+    return {
+        path: next(
+            str(Path(*path.parts[start:]))
+            for start in reversed(range(len(path.parts)))
+            if ends[path.parts[start:]] == 1
+        )
+        for path in paths
+    }

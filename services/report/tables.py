@@ -1,9 +1,9 @@
 """The page's tables, as plain text."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 from footfall.core.config import Goal
@@ -28,29 +28,37 @@ class Cell:
     text: str
     aside: str = ""  # in small print
     is_number: bool = False
+    run: Run | None = None  # whose colour it shows
+
+
+Row = dict[str, Cell | None]
 
 
 @dataclass(frozen=True)
 class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[Cell]]
-    left_out: int = 0  # earlier rows
 
     @classmethod
-    def of(cls, rows: Sequence[Mapping[str, Cell | None]], most: int | None = None) -> "Table":
-        """With only the columns that hold something."""
-        shown = rows[-most:] if most else rows
-        names = [n for n in dict.fromkeys(chain(*shown)) if any(row.get(n) for row in shown)]
-        cells = [[row.get(name) or Cell("") for name in names] for row in shown]
-        return cls(names, cells, len(rows) - len(shown))
+    def of(cls, runs: Sequence[Run], rows_of: Callable[[Run], Sequence[Row]]) -> "Table":
+        """Each run's rows in turn, with only the columns that hold something."""
+        rows: list[Row] = []
+        for run in runs:
+            own = list(rows_of(run))
+            if (earlier := len(own) - MOST_ROWS) > 0:
+                own = [{next(iter(own[0])): Cell("…", f"{earlier:,} more")}, *own[earlier:]]
+            name = Cell(run.name, run=run) if len(runs) > 1 else None
+            rows += [{"Run": None if index else name} | row for index, row in enumerate(own)]
+        names = [name for name in dict.fromkeys(chain(*rows)) if any(r.get(name) for r in rows)]
+        return cls(names, [[row.get(name) or Cell("") for name in names] for row in rows])
 
     def is_numeric(self, column: int) -> bool:
         return any(row[column].is_number for row in self.rows)
 
 
-def summary(run: Run) -> dict[str, Cell | None]:
+def summary(run: Run) -> Row:
     """The best model's scores, and what the run has cost."""
-    row = scores(run.best) | {"Length": None}
+    row = scores(run.best)
     if status := run.status:
         rate = f"{figure(status.steps / status.seconds)} a second" if status.seconds else ""
         row["Steps"] = Cell(f"{status.steps:,}", rate, is_number=True)
@@ -61,13 +69,12 @@ def summary(run: Run) -> dict[str, Cell | None]:
 
 def comparison(runs: Sequence[Run]) -> Table:
     several = len({run.env for run in runs}) > 1
-    return Table.of(
-        [
-            {"Run": Cell(run.name, state(run)), "Env": Cell(run.env) if several else None}
-            | summary(run)
-            for run in runs
-        ]
-    )
+
+    def row(run: Run) -> list[Row]:
+        name, env = Cell(run.name, state(run), run=run), Cell(run.env) if several else None
+        return [{"Run": name, "Env": env} | summary(run) | {"Length": None}]
+
+    return Table.of(runs, row)
 
 
 def state(run: Run) -> str:
@@ -77,8 +84,8 @@ def state(run: Run) -> str:
     return " · ".join(filter(None, words))
 
 
-def scores(entry: ZooEntry | None) -> dict[str, Cell | None]:
-    row: dict[str, Cell | None] = dict.fromkeys(_SCORES.values())
+def scores(entry: ZooEntry | None) -> Row:
+    row: Row = dict.fromkeys(_SCORES.values())
     for name, heading in _SCORES.items():
         if entry is None or (value := getattr(entry, name)) is None:
             continue
@@ -89,14 +96,14 @@ def scores(entry: ZooEntry | None) -> dict[str, Cell | None]:
     return row
 
 
-def records(run: Run) -> Table:
+def records(run: Run) -> list[Row]:
     """The models that hold a record."""
     holders = [entry for entry in run.entries or filter(None, [run.best]) if entry.records]
-    rows = [
+    return [
         {
-            "Model": Cell(entry.id, "the best" if run.best and entry.id == run.best.id else ""),
+            "Model": Cell(entry.id, "★ the best" if run.best and entry.id == run.best.id else ""),
             "Stage": _count(entry.stage) if run.stages or entry.stage else None,
-            "Records": Cell(", ".join(name.replace("_", " ") for name in entry.records)),
+            "Records": Cell(", ".join(entry.records), entry.why),
             **scores(entry),
             "Episodes": _count(entry.episodes),
             "Faults": _count(entry.faults) if entry.faults else None,
@@ -105,37 +112,34 @@ def records(run: Run) -> Table:
         }
         for entry in holders
     ]
-    return Table.of(rows, MOST_ROWS)
 
 
-def stages(run: Run) -> Table:
+def stages(run: Run) -> list[Row]:
     now = run.status.stage if run.status else len(run.stage_ends)
     rows = []
     for index, stage in enumerate(run.stages[: max(now + 1, MOST_ROWS)]):
         end = run.status if index == now else run.stage_ends.get(index)
         changes = [f"{key}={_words(value)}" for key, value in stage.env.kwargs.items()]
+        endings = " or ".join(_endings(stage.until, stage.steps))
         rows.append(
             {
                 "Stage": _count(index),
                 "Name": Cell(stage.name) if stage.name else None,
                 "Env arguments": Cell(", ".join(changes)) if changes else None,
-                "Ends at": Cell(" or ".join(_endings(stage.until, stage.steps))),
+                "Ends at": Cell(endings) if endings else None,
                 "State": Cell("over" if index < now else "reached" if index == now else "to come"),
                 "Until step": _count(end.steps) if end else None,
                 "Until time": _duration(end.seconds) if end else None,
             }
         )
-    return Table.of(rows, MOST_ROWS)
+    return rows
 
 
 def _endings(goal: Goal, steps: int | None) -> Iterator[str]:
-    signs = {
-        name: "≤" if name == "fall_rate" else "≥" for name, v in vars(goal).items() if v is not None
-    }
-    if signs:
+    if bounds := {name: value for name, value in vars(goal).items() if value is not None}:
         yield " and ".join(
-            f"{name.replace('_', ' ')} {sign} {getattr(goal, name):g}"
-            for name, sign in signs.items()
+            f"{name} {'≤' if name == 'fall_rate' else '≥'} {value:,g}"
+            for name, value in bounds.items()
         )
     if steps:
         yield f"{steps:,} steps"
@@ -143,27 +147,28 @@ def _endings(goal: Goal, steps: int | None) -> Iterator[str]:
 
 def settings(runs: Sequence[Run]) -> tuple[dict[str, list[str]], dict[str, str]]:
     """Those that differ, with each run's value, and those that the runs share, by dotted key."""
-    flat = [dict(_flattened(run.settings | {"versions": dict(run.versions)})) for run in runs]
+    flat = [dict(_flattened(run.settings)) for run in runs]
     differing, shared = {}, {}
     for key in dict.fromkeys(chain(*flat)):
-        section = key.partition(".")[0]
         # A service tells only some sections, and what it does not tell is no difference.
-        told = [section in run.settings or bool(run.versions) for run in runs]
+        told = [key.partition(".")[0] in run.settings for run in runs]
         values = [each.get(key, "") for each in flat]
-        known = {value for value, is_told in zip(values, told, strict=True) if is_told}
-        if len(known) > 1:
+        if len(known := set(compress(values, told))) > 1:
             differing[key] = list(map(_shortened, values))
         else:
             shared[key] = _shortened(known.pop())
     return differing, shared
 
 
-def _flattened(section: Mapping[str, Any], prefix: str = "") -> Iterable[tuple[str, str]]:
+def _flattened(section: Mapping[Any, Any], prefix: str = "") -> Iterable[tuple[str, str]]:
+    """By the keys that `--set` takes."""
     for key, value in section.items():
+        if isinstance(value, list) and 0 < len(value) <= MOST_ROWS and isinstance(value[0], dict):
+            value = dict(enumerate(value))
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, _words(value)
+            yield f"{prefix}{key}", _words(value)
 
 
 def _words(value: object) -> str:

@@ -61,7 +61,7 @@ def _video(run: Run, sources: Sources) -> Video:
             played = video_of(model, sources, out)
             if out.stat().st_size > MOST_BYTES:
                 raise RunError("it is over 16 MiB: shorten it with --set env.time_limit=STEPS")
-        except (InputError, RunError, OSError) as error:
+        except Exception as error:  # a user's simulator may raise anything
             reason = run.explain(error).replace(str(model), "the model")
             log.warning("no video of %s: %s", printable(run.name), printable(reason))
             return Video(run, f"No video of model {id}: {reason}")

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from footfall.core.errors import InputError
+from footfall.core.errors import InputError, RunError
 from footfall.core.files import OutputFile
+from footfall.evaluator.offline import COLLECTION
+from footfall.evaluator.zoo import Zoo
 from footfall.services.cli.common import connect, directory_of
 from footfall.services.report.runs import Run, from_directory, from_service, names_of
 from footfall.services.report.videos import film
@@ -47,7 +50,7 @@ def report(
     file = OutputFile(path, force=force)
     sources = Sources(None, ({"env": env}, set or {}))
     sources.config()  # a mistyped setting is the user's to hear of, not a line on the page
-    found = _read([*map(os.fspath, runs)], _path(token_file), _path(ca_file))
+    found = _read([os.fspath(run) for run in runs], _path(token_file), _path(ca_file))
     filmed = film(found, videos, sources)
 
     from footfall.services.report.page import render
@@ -62,10 +65,8 @@ def report(
 def _read(given: Sequence[str], token_file: Path | None, ca_file: Path | None) -> list[Run]:
     places: dict[Path | str, str] = {}  # a run that is named twice is shown once
     for text in given:
-        if (directory := directory_of(text)) and not RunDirectory(directory).is_run():
-            inner = any(directory.glob("*/run.json"))
-            hint = f": for the runs in it, name {directory / '*'}" if inner else ""
-            raise InputError(f"{text} is no run directory{hint}")
+        if directory := directory_of(text):
+            _require_run(directory)
         places.setdefault(directory.resolve() if directory else text, text)
     names = names_of([place for place in places if isinstance(place, Path)])
     found = []
@@ -76,6 +77,19 @@ def _read(given: Sequence[str], token_file: Path | None, ca_file: Path | None) -
             with connect(text, token_file, ca_file) as client:
                 found.append(from_service(client))
     return found
+
+
+def _require_run(directory: Path) -> None:
+    if not RunDirectory(directory).is_run():
+        hint = f": for the runs in it, name {directory / '*'}"
+        raise InputError(
+            f"{directory} is no run directory{hint * any(directory.glob('*/run.json'))}"
+        )
+    with suppress(RunError, OSError):  # a damaged zoo gets a line on the page
+        if Zoo(directory).run == COLLECTION:
+            raise InputError(
+                f"{directory} is a zoo of winners, and no run: see `footfall zoo list`"
+            )
 
 
 def _path(name: PathLike | None) -> Path | None:
