@@ -6,6 +6,8 @@ with no time limit of Gymnasium's, and `Expert` if it has a teacher of its own.
 
 import importlib
 import re
+import sys
+import warnings
 from dataclasses import dataclass
 from importlib.util import find_spec
 from types import ModuleType
@@ -37,8 +39,11 @@ class Family:
     def load(self) -> ModuleType:
         if not self.is_installed:
             raise InputError(f"{self.name} is not installed: {self.how_to_install}")
+        if (name := f"{__name__}.{self.extra.replace('-', '_')}") in sys.modules:
+            return importlib.import_module(name)
         try:
-            return importlib.import_module(f"{__name__}.{self.extra.replace('-', '_')}")
+            with warnings.catch_warnings(action="ignore"):  # a worker has one id registered already
+                return importlib.import_module(name)
         except ImportError as error:
             cause = " ".join(str(error).split())
             raise InputError(

@@ -3,6 +3,8 @@
 import os
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -25,8 +27,7 @@ os.environ.setdefault("HF_HUB_OFFLINE", "1")  # a few tasks would download motio
 
 def make(spec: EnvSpec, **arguments: Any) -> gym.Env[Any, Any]:
     try:
-        # Each copy would repeat how its body differs from a past competition's.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
+        with _quietly():
             env = gym.make(spec, **arguments)
     except FileNotFoundError as error:
         if not type(error).__module__.startswith("huggingface_hub"):
@@ -35,12 +36,26 @@ def make(spec: EnvSpec, **arguments: Any) -> gym.Env[Any, Any]:
             f"{spec.id} needs files from huggingface.co: to download them, run once with "
             "HF_HUB_OFFLINE=0"
         ) from error
+    if isinstance(env.action_space, gym.spaces.Dict):
+        raise InputError(f"{spec.id} has several agents, and footfall trains one")
     inner: Any = env.unwrapped
     model = inner.model
     inner.metadata = inner.metadata | {"render_fps": 1 / (inner.frame_skip * model.opt.timestep)}
     if inner.render_mode:
         inner.mujoco_renderer = inner._mujoco_renderer = _renderer(inner)
     return Outcomes(env, spec.id)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Each copy of a body would repeat remarks on how it was put together, some into a file."""
+    listener = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda text: "unstable" in text and listener and listener(text))
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            yield
+    finally:
+        mujoco.set_mju_user_warning(listener)
 
 
 def _renderer(env: Any) -> MujocoRenderer:
