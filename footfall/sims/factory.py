@@ -27,6 +27,9 @@ _NO_LIMIT = -1  # as `gymnasium.make` takes it
 def make(config: EnvConfig, **options: Any) -> Env:
     """The env with its time limit, wrappers and shaping; `options` go to `gymnasium.make`."""
     spec = find_spec(config.id)
+    # Shimmy, once dm_control has loaded it, offers to import any module for an old Gym env.
+    if config.id.startswith("GymV2") and ":" in str(config.kwargs.get("env_id")):
+        raise InputError(f"{config.id} would import code: if you trust it, add shimmy: to the id")
     limit = _own_limit(spec) or DEFAULT_TIME_LIMIT
     arguments = {
         "max_episode_steps": limit,

@@ -4,11 +4,12 @@ import sys
 import numpy as np
 import pytest
 from family_marks import case
+from ray import cloudpickle
 
 import footfall
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
-from footfall.sims.factory import make
+from footfall.sims.factory import find_spec, make
 from footfall.sims.families import seed_is_task
 from footfall.sims.task import spaces_of
 
@@ -57,10 +58,6 @@ def test_a_mistyped_id_gets_the_nearest(meant, typed):
 
 @pytest.mark.parametrize("env_id", EACH)
 def test_a_worker_makes_and_steps_it_without_a_word_a_file_or_a_socket(env_id, tmp_path):
-    from ray import cloudpickle
-
-    from footfall.sims.factory import find_spec
-
     code = f"""
 import pickle, sys
 sys.addaudithook(lambda name, _: name in ("socket.connect", "socket.getaddrinfo") and print(name))
@@ -111,3 +108,10 @@ def test_an_episode_has_its_usual_length_unless_it_is_given_a_longer_one(env_id,
         env.reset(seed=0)
         ends = [env.step(env.action_space.high / 2)[2:4] for _ in range(limit or own)]
         assert ends == [(False, False)] * (len(ends) - 1) + [(False, True)]
+
+
+@pytest.mark.parametrize("env_id", [case("dm_control/cheetah-run-v0")])
+def test_loading_a_family_gives_a_model_file_no_way_to_import_code(env_id):
+    find_spec(env_id)
+    with pytest.raises(InputError, match="would import code"):
+        make(EnvConfig("GymV26Environment-v0", {"env_id": "planted:Env-v0"}))
