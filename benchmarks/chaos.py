@@ -69,7 +69,7 @@ class Chaos:
         self.doomed: list[psutil.Process] = []  # those that must end before it has recovered
         self.seconds_lost = [0.0]  # of updates, at each kill of the learner
         self.owed_at_resume: dict[int, int] = {}  # updates, by the number of the resume
-        self.records: list[int] = []  # the holders' ids
+        self.records: list[tuple[int, float]] = []  # as the zoo ranks them
         self.seen: list[Status] = []
         self.archive = Journal(run.folder / "archive")  # hard links, which outlast a deletion
         self.archive.folder.mkdir(parents=True)
@@ -117,7 +117,7 @@ class Chaos:
         zoo = Zoo(run.zoo_dir)
         holder = zoo.find("env_reward")
         if not holder.contested:  # a duel may yet take it back
-            self.records.append(int(holder.id))
+            self.records.append((-holder.faults, holder.env_reward or 0))
         for entry in zoo.entries():
             if entry.records:
                 Model.read(zoo.file(entry.id))
@@ -155,7 +155,7 @@ class Chaos:
             <= CHECKPOINT_SECONDS + WRITE_SECONDS,
             "the last checkpoint solves the task": last.env_reward is not None
             and last.env_reward >= SOLVED,
-            "the zoo's record never goes back": self.records == sorted(self.records),
+            "the zoo's record never falls": self.records == sorted(self.records),
             "each resume starts from the newest checkpoint": all(
                 resumes[number] >= updates for number, updates in self.owed_at_resume.items()
             ),

@@ -23,7 +23,7 @@ from footfall.evaluator.scoring import score
 FEW = 3  # seeds before a first look
 
 # One-sided confidences. Dropping a good checkpoint costs little, for its successors resemble it.
-HOPELESS = 0.8  # with up to 10 fixed seeds; whoever asks for more wants more certainty
+HOPELESS = 0.85  # with up to 10 fixed seeds; whoever asks for more wants more certainty
 BEYOND_DOUBT = 0.995
 OVERTURNED = 0.95  # a lead beyond doubt, by fresh seeds alone
 DUEL_LOST = 0.7
@@ -173,10 +173,8 @@ class Selection:
             elif not self._longest:
                 if ahead.errors > 0:
                     results[record] = Result(True, "fixed seeds", rival)
-            elif ahead.errors > 0 or (
-                self.savings >= 4 * FEW and not ahead.behind(DUEL_LOST) and we_meet >= they_meet
-            ):
-                contested.append(record)
+            elif ahead.errors > 0 or (ahead.errors == 0 and self.savings >= 4 * FEW):
+                contested.append(record)  # never from behind, so that a record never falls
         return Screening(results=results, contested=tuple(contested))
 
     def _verdict(

@@ -105,7 +105,7 @@ def test_a_clear_lead_does_not_stand_if_fresh_seeds_break_the_limit_on_falls():
 
 
 @pytest.mark.parametrize(
-    ("fixed", "fresh", "taken"), [(102, 99.9, set()), (102, 110, RETURNS), (99.8, 110, RETURNS)]
+    ("fixed", "fresh", "taken"), [(102, 99.9, set()), (102, 110, RETURNS), (99.8, 110, set())]
 )
 def test_fresh_seeds_decide_a_close_one(fixed, fresh, taken):
     ring = Ring(earning(100))
@@ -116,7 +116,8 @@ def test_fresh_seeds_decide_a_close_one(fixed, fresh, taken):
     assert ring.challenge(episode) == taken
     holder, challenger = (seeds[FIXED:] for seeds in ring.played)
     assert holder == challenger
-    assert min(challenger) >= FIXED
+    assert bool(challenger) == (fixed > 100)  # a record never falls
+    assert all(seed >= FIXED for seed in challenger)
     assert not taken or len(challenger) <= 6  # of 30: it stops once it is decided
 
 
