@@ -35,6 +35,9 @@ class _Order:
     shown: dict[int, int] = field(default_factory=dict)  # by seed: the step of its latest frame
     cancelled: bool = False
 
+    def __post_init__(self) -> None:
+        self.size = len(self.fresh)
+
     def jobs(self, seeds: tuple[int, ...]) -> Jobs:
         rollout = self.rollout
         if rollout and rollout.scripts:
@@ -160,7 +163,9 @@ class Pool:
         with self._lock:
             if order.suspects:
                 return (order.suspects.popleft(),)
-            count = min(self._width, ceil(len(order.fresh) / self.size))
+            # Batches of even size: each pays for a whole episode of policy calls, however small.
+            share = ceil(order.size / self.size)
+            count = min(len(order.fresh), ceil(share / ceil(share / self._width)))
             return tuple(order.fresh.popleft() for _ in range(count))
 
     def _run_on(self, slot: int, order: _Order, seeds: tuple[int, ...]) -> None:

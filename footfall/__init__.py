@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,10 +13,38 @@ from footfall.core.imports import when_imported
 
 if TYPE_CHECKING:
     from footfall.core.policy import Policy
+    from footfall.services.evaluate import evaluate
+    from footfall.services.export.write import export
     from footfall.services.learner_role import Result
+    from footfall.services.report.write import report
+    from footfall.services.rollout import rollout
     from footfall.sims.factory import Env
 
-__all__ = ["InputError", "RunError", "load", "make", "train"]
+__all__ = [
+    "InputError",
+    "RunError",
+    "evaluate",
+    "export",
+    "load",
+    "make",
+    "report",
+    "rollout",
+    "train",
+]
+
+_SERVICES = {
+    "evaluate": "evaluate",
+    "export": "export.write",
+    "report": "report.write",
+    "rollout": "rollout",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """These functions load when they are first named."""
+    if name not in _SERVICES:
+        raise AttributeError(f"module 'footfall' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"footfall.services.{_SERVICES[name]}"), name)
 
 
 def _register_envs() -> None:

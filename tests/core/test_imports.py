@@ -24,6 +24,12 @@ def test_importing_footfall_registers_its_envs_and_loads_nothing_heavy(imports):
     assert not loaded & {"ray", "opensim", "torch", "mujoco"}
 
 
+def test_each_public_name_can_be_imported():
+    assert "footfall.services.rollout" in loaded_by(
+        "from footfall import *; assert callable(rollout)"
+    )
+
+
 def test_the_command_starts_without_the_heavy_libraries():
     assert not loaded_by("import footfall.services.cli.main") & HEAVY
 
