@@ -121,7 +121,8 @@ class _Observations:
     def values(self) -> Floats:
         """The critic's estimate for each."""
         ppo = self._ppo
-        batches = torch.arange(len(self._values), device=ppo.device).split(ppo.config.batch_size)
+        every = torch.arange(len(self._values), device=ppo.device)
+        batches = torch.split(every, ppo.config.batch_size)
         return torch.cat([ppo.value(self[rows]) for rows in batches]).numpy(force=True)
 
 
