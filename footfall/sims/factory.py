@@ -84,7 +84,8 @@ def _keep(env: Env, config: EnvConfig) -> Env:
                 f"env.observation_keys: {config.id} has no {key}, only {', '.join(space.keys())}"
             )
     kept = [key for key in space if key in config.observation_keys]
-    return gym.wrappers.FilterObservation(env, kept)
+    filtered: Env = gym.wrappers.FilterObservation(env, kept)
+    return filtered
 
 
 def _own_limit(spec: EnvSpec) -> int | None:

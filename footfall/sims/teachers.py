@@ -136,10 +136,10 @@ class _Function:
             raise self._refusal(answer) from None
         if isinstance(space, gym.spaces.Box):
             action = np.asarray(given.clip(space.low, space.high), space.dtype)
-            fits = np.isfinite(action).all()
+            fits = bool(np.isfinite(action).all())
         else:
             action = np.nan_to_num(given).astype(space.dtype)
-            fits = (action == given).all() and space.contains(action)
+            fits = np.array_equal(action, given) and space.contains(action)
         if not fits:
             raise self._refusal(answer)
         return action[()] if isinstance(space, gym.spaces.Discrete) else action
