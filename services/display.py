@@ -67,9 +67,10 @@ def table(status: Status) -> Table:
 def scores_in_words(scores: Scores) -> str:
     if scores.env_reward is None:
         return f"no score ({scores.episodes} episodes ended, {scores.faults} of them by a fault)"
-    words = [f"return {scores.env_reward:,.1f}"]
+    digits = 2 if abs(scores.env_reward) < 10 else 1  # MiniGrid's returns are all below 1
+    words = [f"return {scores.env_reward:,.{digits}f}"]
     if scores.shaping_reward != scores.env_reward:
-        words.append(f"shaping {scores.shaping_reward:,.1f}")
+        words.append(f"shaping {scores.shaping_reward:,.{digits}f}")
     rates = {"falls": scores.fall_rate, "success": scores.success_rate}
     words += [f"{name} {rate:.0%}" for name, rate in rates.items() if rate is not None]
     if scores.faults:
