@@ -20,7 +20,7 @@ from footfall.core.errors import InputError
 from footfall.core.rollouts import Frame, Played, Rollout, Trajectory
 from footfall.core.spaces import Floats, Spaces
 from footfall.sims.factory import make
-from footfall.sims.families import seed_is_task
+from footfall.sims.families import family_of, seed_is_task
 from footfall.sims.rendering import pace
 
 if TYPE_CHECKING:
@@ -105,8 +105,10 @@ class RolloutPlayer(Player):
         super().accept(replace(jobs, seeds=tuple(firsts)), policy)
         self._last_of_trials = {first + span - 1 for first in jobs.seeds if span > 1}
         self._scripted = bool(jobs.rollout.scripts)
+        # Outside the families nothing tells whether the seed picks a goal, as Reacher's does.
+        one_seed = seed_is_task(jobs.env) or not family_of(jobs.env.id)
         for simulator in self._simulators:
-            simulator.task_seeds = firsts if seed_is_task(jobs.env) else {}
+            simulator.task_seeds = firsts if one_seed else {}
             simulator.scripts = jobs.rollout.scripts
 
     def step(self, shift: Shift) -> None:

@@ -8,12 +8,12 @@ from statistics import fmean, median_low
 from typing import Any
 
 from footfall.core.rollouts import Played
-from footfall.core.scores import Interval, Scores
+from footfall.core.scores import Episode, Interval, Scores
 from footfall.evaluator.intervals import mean_interval, rate_interval
 from footfall.evaluator.scoring import score
 
 
-def score_trials(episodes: Sequence[Played], span: int) -> Scores:
+def score_trials(episodes: Sequence[Episode], span: int) -> Scores:
     """Episodes of one trial share a task, so an interval counts each trial as one sample."""
     scores = score(episodes)
     if span == 1:
@@ -47,7 +47,7 @@ def findings(episodes: Sequence[Played], span: int) -> dict[str, Any]:
         found["reward_rmse"] = sqrt(fmean([each.squared_error for each in predictions], steps))
     if replays := [each.replay for each in episodes if each.replay]:
         parted = [each.parted_at for each in replays if each.parted_at is not None]
-        found["replay"] = score([each.episode for each in replays])
+        found["replay"] = score_trials([each.episode for each in replays], span)
         found["parted_rate"] = len(parted) / len(replays)
         found["parted_at"] = median_low(parted) if parted else None
     if span > 1:

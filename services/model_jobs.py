@@ -88,6 +88,12 @@ class Outcome[T]:
     value: T | None = None
     error: InputError | RunError | None = None
 
+    @property
+    def reason(self) -> str:
+        """The error, in one line that names the model."""
+        reason = str(self.error)
+        return printable(reason if str(self.path) in reason else f"{self.path}: {reason}")
+
 
 class Planner:
     """Checks models against the user's settings. Each env is built once."""
@@ -293,12 +299,7 @@ class _Batch[T]:
 
 
 def _report(outcome: Outcome[Any]) -> None:
-    log.warning("left out: %s", printable(_reason(outcome)))
-
-
-def _reason(outcome: Outcome[Any]) -> str:
-    reason = str(outcome.error)
-    return reason if str(outcome.path) in reason else f"{outcome.path}: {reason}"
+    log.warning("left out: %s", outcome.reason)
 
 
 def _require_one_success(outcomes: Sequence[Outcome[Any]]) -> None:
@@ -306,5 +307,5 @@ def _require_one_success(outcomes: Sequence[Outcome[Any]]) -> None:
     if len(errors) == len(outcomes):
         message = str(errors[0])
         if len(set(map(str, errors))) > 1:
-            message = f"none of the {len(errors)} models can be run: {_reason(outcomes[0])}"
+            message = f"none of the {len(errors)} models can be run: {outcomes[0].reason}"
         raise type(errors[0])(printable(message))

@@ -1,7 +1,6 @@
 """Plays models, to watch them, save what they do, or hold them against a teacher."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -13,15 +12,17 @@ from footfall.core.files import OutputFile
 from footfall.core.imports import without_collections
 from footfall.core.rollout_file import encode_rollout, is_rollout, read_rollout
 from footfall.core.rollouts import Frame, Played, Rollout, Trajectory
-from footfall.core.scores import Record, Scores
+from footfall.core.scores import Record
 from footfall.evaluator.rollout_scores import findings, score_trials
 from footfall.evaluator.video import write_video
 from footfall.evaluator.window import window
-from footfall.services.model_jobs import Job, Plan, env_key, run_models
+from footfall.services.display import display
+from footfall.services.model_jobs import Job, Plan, env_key
 from footfall.services.model_search import SUFFIX, Found, Where, find_models
 from footfall.services.rollout_request import Request
 from footfall.services.settings.sources import Sources
-from footfall.services.standings import Standing, ranked, record_named
+from footfall.services.standings import Result, Standing, best_first, record_named
+from footfall.services.sweep import PathLike, Paths, paths_of, sources_of, sweep, warn_of_faults
 from footfall.services.tables import printable
 from footfall.sims.video import VIDEO_SUFFIXES
 
@@ -29,13 +30,11 @@ log = logging.getLogger(__name__)
 
 _OPENGL = "; without a display, MuJoCo needs EGL or OSMesa, and MUJOCO_GL unset or naming it"
 
-PathLike = str | os.PathLike[str]
-_Result = tuple[Scores, list[Played], dict[str, Any]]
-
 
 def rollout(
-    *models: PathLike,
-    env: str | None = None,
+    models: Paths,
+    *,
+    env: str | Mapping[str, Any] | None = None,
     set: Mapping[str, Any] | None = None,
     episodes: int | None = None,
     seed: int | None = None,
@@ -43,14 +42,16 @@ def rollout(
     most: int | None = None,
     where: Where = (),
     by: str | None = None,
+    zoo: PathLike | None = None,
+    progress: bool = True,
     **options: Any,
 ) -> list[Standing]:
-    """Do as `footfall rollout` does. `options` are the fields of `Request`."""
+    """Do as `footfall rollout` does, best first. `options` are the fields of `Request`."""
     request, record = Request(**options), record_named(by)
-    given = {"env": env, "evaluation.episodes": episodes, "evaluation.seed": seed}
-    layer = {key: value for key, value in given.items() if value is not None}
-    found = find_models([*map(Path, models)], every, most, where)
-    return roll_out(found, Sources(None, (layer, set or {})), request, record)
+    sources = sources_of(env, episodes, seed, set or {})
+    with display(enabled=progress):
+        found = find_models(paths_of(models), every, most, where)
+        return best_first(roll_out(found, sources, request, record, zoo))
 
 
 def video_of(model: Path, sources: Sources, out: Path, **options: Any) -> Standing:
@@ -59,24 +60,24 @@ def video_of(model: Path, sources: Sources, out: Path, **options: Any) -> Standi
 
 
 def roll_out(
-    models: Sequence[Found], sources: Sources, request: Request, by: Record | None = None
+    models: Sequence[Found],
+    sources: Sources,
+    request: Request,
+    by: Record | None = None,
+    zoo: PathLike | None = None,
 ) -> list[Standing]:
     """In the order of `models`. A saved rollout among them plays its saved actions."""
     videos = _outputs(request.video, VIDEO_SUFFIXES, models, force=request.force)
     saves = _outputs(request.save, (SUFFIX,), models, force=request.force)
     if all(is_rollout(found.path) for found in models):
         request.refuse_for_saved_actions(sources)
+    if zoo:
+        request.refuse_for_zoo()
     with ExitStack() as stack:
         show = stack.enter_context(window()) if request.window else None
-        work = _Work(request, sources, videos, saves, show)
-        settings = request.with_defaults(sources, len(models))
-        outcomes = run_models(models, settings, work.play, work.check)
-    standings = []
-    for outcome in outcomes:
-        scores, episodes, more = outcome.value or (None, [], {})
-        standing = Standing.of(outcome, scores=scores, each_episode=episodes, more=more)
-        standings.append(replace(standing, env=standing.env and request.limited(standing.env)))
-    return ranked(standings, by)
+        work = _Work(request, sources, videos, saves, show, bool(zoo))
+        settings = request.settings(sources, len(models), for_zoo=bool(zoo))
+        return sweep(models, settings, work.play, by, zoo, work.check)
 
 
 def _outputs(
@@ -104,6 +105,7 @@ class _Work:
     videos: dict[int, OutputFile]
     saves: dict[int, OutputFile]
     show: Callable[[Iterator[Frame]], Iterator[Frame]] | None
+    for_zoo: bool
 
     def check(self, plans: list[Plan]) -> None:
         with without_collections():
@@ -113,14 +115,15 @@ class _Work:
         if (count := len(plans[0].seeds)) % span:
             raise InputError(f"{count} episodes make no whole number of trials of {span}")
         for plan in {env_key(plan.env): plan for plan in plans}.values():
-            env = self.request.limited(plan.env)
-            rehearse(env, plan.task.spaces, self.request.rollout(env))
+            rehearse(plan.env, plan.task.spaces, self.request.rollout(plan.env))
 
-    def play(self, job: Job) -> _Result:
+    def play(self, job: Job) -> Result:
         plan, request = job.plan, self.request
-        env, span = request.limited(plan.env), request.trial_episodes
+        env, span = plan.env, request.trial_episodes
         rollout, seeds = request.rollout(env), list(plan.seeds[::span])
         if is_rollout(plan.path):
+            if self.for_zoo:
+                raise InputError("a saved rollout's actions cannot enter a zoo")
             request.refuse_for_saved_actions(self.sources)
             scripts = read_rollout(plan.path)
             past = request.past_termination or any(
@@ -138,7 +141,7 @@ class _Work:
         job.cancel()
         if not episodes:
             raise RunError("the window was closed before an episode had ended")
-        _report(printable(str(plan.path)), episodes, rollout)
+        _report(plan, episodes, rollout)
         if file := files["saved"]:
             kept = {each.seed: each.trajectory for each in episodes if each.trajectory}
             if not kept:
@@ -146,7 +149,7 @@ class _Work:
             file.write(encode_rollout(job.model.with_header(env=env, scores=None), kept))
         more = findings(episodes, span) | {k: str(file.path) for k, file in files.items() if file}
         brief = [replace(episode, trajectory=None) for episode in episodes]
-        return score_trials(episodes, span), brief, more
+        return Result(score_trials(episodes, span), brief, more)
 
     def _filmed(
         self,
@@ -181,11 +184,9 @@ def _cause(episodes: Sequence[Played]) -> str:
     return next((each.fault for each in episodes if each.fault), "").partition("\n")[0]
 
 
-def _report(name: str, episodes: Sequence[Played], rollout: Rollout) -> None:
-    replays = [each.replay.episode for each in episodes if each.replay]
-    for what, among in ("an episode", episodes), ("a replay", replays):
-        if fault := next((episode.fault for episode in among if episode.fault), None):
-            log.warning("%s of %s was cut short: %s", what, name, fault)
+def _report(plan: Plan, episodes: Sequence[Played], rollout: Rollout) -> None:
+    warn_of_faults("a replay", plan, [each.replay.episode for each in episodes if each.replay])
+    name = printable(str(plan.path))
     for episode in episodes:
         script, played = rollout.scripts.get(episode.seed), episode.trajectory
         if script and played and (step := _first_difference(script, played)) is not None:

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 from footfall.core.env_config import EnvConfig
@@ -61,12 +61,12 @@ class Request:
     def filmed(self) -> bool:
         return self.video is not None or self.window
 
-    def with_defaults(self, sources: Sources, models: int) -> Sources:
+    def settings(self, sources: Sources, models: int, *, for_zoo: bool) -> Sources:
         """A film or a file has one trial, unless more are asked for. A film takes one worker."""
-        trials = 1 if self.filmed or self.save is not None else USUAL_TRIALS
-        layer = {}
+        single = (self.filmed or self.save is not None) and not for_zoo
+        layer = {"evaluation.env.time_limit": self.max_steps} if self.max_steps else {}
         if "episodes" not in given_for_evaluation(sources):
-            layer["evaluation.episodes"] = trials * self.trial_episodes
+            layer["evaluation.episodes"] = (1 if single else USUAL_TRIALS) * self.trial_episodes
         if self.window or (self.filmed and models == 1):
             layer["evaluation.workers"] = 1
         return replace(sources, options=(*sources.options, layer))
@@ -82,15 +82,23 @@ class Request:
         if name := next(filter(options.get, options), None):
             raise InputError(f"a saved rollout has its own episodes: leave out {name}")
 
-    def limited(self, env: EnvConfig) -> EnvConfig:
-        return replace(env, time_limit=self.max_steps) if self.max_steps else env
+    def refuse_for_zoo(self) -> None:
+        """A zoo's scores and duels are of plain episodes. Saving disturbs OpenSim's integrator."""
+        options = {
+            "--stochastic": self.stochastic,
+            "--past-termination": self.past_termination,
+            "--trial-episodes": self.trial_episodes > 1,
+            "--save": self.save is not None,
+        }
+        if name := next(filter(options.get, options), None):
+            raise InputError(f"a zoo takes only scores like those of `evaluate`: leave out {name}")
 
     def rollout(self, env: EnvConfig) -> Rollout:
         return Rollout(
             stochastic=self.stochastic,
             past_termination=self.past_termination,
             trial_episodes=self.trial_episodes,
-            teacher=self._teacher(),
+            teacher=self._teacher,
             agree_within=self.agree_within,
             reward_predictor=self.reward_predictor,
             keep=self.save is not None,
@@ -99,15 +107,15 @@ class Request:
             part_at=self.part_at,
         )
 
+    @cached_property
     def _teacher(self) -> str | bytes | None:
         """A model goes as its content, for a worker may be on another host."""
         if self.teacher is None:
             return None
+        from footfall.sims.teachers import teacher_file  # which loads Gymnasium
+
         name = os.fspath(self.teacher)
-        path = Path(name).expanduser()
-        if name == "expert" or (":" in name and not path.exists()):
-            return name
-        return Model.read(path).encode()
+        return Model.read(file).encode() if (file := teacher_file(name)) else name
 
     def _replay(self, env: EnvConfig) -> EnvConfig | None:
         if not (self.replay_env or self.replay_set):

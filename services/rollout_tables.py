@@ -4,13 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from footfall.core.rollouts import Played
-from footfall.core.scores import Interval, Scores
-from footfall.services.standings import Standing, best_first
+from footfall.services.standings import (
+    SHOWN,
+    Standing,
+    best_first,
+    estimates,
+    return_style,
+    score_columns,
+)
 from footfall.services.tables import printable, text_table
 
 _FINDINGS = {
     "action_error": ("action error", ".3g"),
-    "predicted_reward": ("predicted return", ",.1f"),
+    "predicted_reward": ("predicted return", ",.2f"),
     "reward_error": ("reward error", ".3g"),
     "reward_rmse": ("RMS", ".3g"),
     "parted_rate": ("parted", ".0%"),
@@ -18,20 +24,14 @@ _FINDINGS = {
     "video": ("video", ""),
     "saved": ("saved", ""),
 }
-_SCORES = {
-    "env_reward": ("return", ",.1f"),
-    "shaping_reward": ("shaping", ",.1f"),
-    "fall_rate": ("falls", ".0%"),
-    "success_rate": ("success", ".0%"),
-    "length": ("length", ",.0f"),
-}
 
 
 def worded(standing: Standing) -> Standing:
     """With its findings as the cells of a table."""
     more, cells = standing.more, {}
     if "agreement" in more:
-        cells["agreement"] = _estimate(more["agreement"], more["agreement_interval"], ".1%")
+        interval = more["agreement_interval"] or (None, None)
+        (cells["agreement"],) = estimates([more["agreement"]], [interval], ".1%")
     for name, (heading, style) in _FINDINGS.items():
         if more.get(name) is not None:
             cells[heading] = format(more[name], style)
@@ -47,7 +47,7 @@ def flattened(standing: Standing) -> Standing:
     parts |= {"replay": more.pop("replay")} if "replay" in more else {}
     more.pop("agreement_interval", None)
     for part, scores in parts.items():
-        more |= {f"{part}_{name}": getattr(scores, name) for name in _SCORES}
+        more |= {f"{part}_{name}": getattr(scores, name) for name in SHOWN}
     return replace(standing, more=more)
 
 
@@ -55,37 +55,22 @@ def details(standings: Sequence[Standing]) -> Iterator[str]:
     for standing in best_first(standings):
         name = printable(str(standing.model))
         if trial := standing.more.get("trial"):
-            yield f"{name}, by episode of the trial:\n{_trial_table(trial)}"
+            numbers = [str(number) for number, _ in enumerate(trial, 1)]
+            table = text_table({"episode": numbers} | dict(score_columns(trial)))
+            yield f"{name}, by episode of the trial:\n{table}"
         if standing.more.get("replay"):
             played = [each for each in standing.each_episode if isinstance(each, Played)]
             yield f"{name}, replayed open-loop:\n{_replay_table(played)}"
 
 
-def _trial_table(trial: Sequence[Scores]) -> str:
-    columns = {"episode": [str(number) for number, _ in enumerate(trial, 1)]}
-    for name, (heading, style) in _SCORES.items():
-        values = [getattr(scores, name) for scores in trial]
-        repeats = name == "shaping_reward" and values == [scores.env_reward for scores in trial]
-        if not repeats and any(value is not None for value in values):
-            intervals = [getattr(scores, f"{name}_interval") for scores in trial]
-            columns[heading] = [
-                _estimate(*each, style) for each in zip(values, intervals, strict=True)
-            ]
-    return text_table(columns)
-
-
-def _estimate(value: float | None, interval: Interval | None, style: str) -> str:
-    span = f" [{interval[0]:{style}} to {interval[1]:{style}}]" if interval else ""
-    return "-" if value is None else f"{value:{style}}{span}"
-
-
 def _replay_table(episodes: Sequence[Played]) -> str:
+    style = return_style(each.env_reward for each in episodes)
     rows = [
         {
             "seed": str(each.seed),
-            "return": f"{each.env_reward:,.1f}",
+            "return": format(each.env_reward, style),
             "length": f"{each.length:,}",
-            "replay's return": f"{replay.episode.env_reward:,.1f}",
+            "replay's return": format(replay.episode.env_reward, style),
             "replay's length": f"{replay.episode.length:,}",
             "parted at step": "never" if replay.parted_at is None else f"{replay.parted_at:,}",
             "largest gap": f"{replay.largest_gap:.3g}",

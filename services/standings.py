@@ -1,11 +1,11 @@
 """Models' scores, ranked within each env, as a table, CSV or JSON."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError, nearest
@@ -18,13 +18,21 @@ from footfall.services.model_jobs import Outcome, env_key
 from footfall.services.tables import csv_bytes, printable, text_table
 
 # The scores that a table shows: the heading and the format of each.
-_SHOWN = {
+SHOWN = {
     "env_reward": ("return", ",.1f"),
     "shaping_reward": ("shaping", ",.1f"),
     "fall_rate": ("falls", ".0%"),
     "success_rate": ("success", ".0%"),
     "length": ("length", ",.0f"),
 }
+
+
+class Result(NamedTuple):
+    """What a command finds out about one model."""
+
+    scores: Scores
+    each_episode: Sequence[Episode]
+    more: Mapping[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,7 @@ class Standing:
     model: Path
     scores: Scores | None = None
     error: str | None = None
-    rank: int | None = None  # from 1, among the models with the same `env`; equals share one
+    rank: int | None = None  # from 1, among those with the same env and seeds; equals share one
     env: EnvConfig | None = None
     algorithm: str | None = None
     origin: Origin | None = None
@@ -44,8 +52,9 @@ class Standing:
     more: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, outcome: Outcome[Any], **results: Any) -> "Standing":
-        standing = cls(outcome.path, error=str(outcome.error or "") or None, **results)
+    def of(cls, outcome: Outcome[Result]) -> "Standing":
+        result = outcome.value._asdict() if outcome.value else {"error": outcome.reason}
+        standing = cls(outcome.path, **result)
         if plan := outcome.plan:
             return replace(standing, env=plan.env, algorithm=plan.algorithm, origin=plan.origin)
         return standing
@@ -54,7 +63,6 @@ class Standing:
         scores = to_plain(self.scores) or dict.fromkeys(each.name for each in fields(Scores))
         about = ("rank", "error", "env", "algorithm", "origin", "zoo_id", "each_episode")
         rest = {name: getattr(self, name) for name in about} | dict(self.more)
-        rest["error"] = self.error and printable(self.error)
         # An env's arguments may hold infinities, which JSON has not.
         rest = json.loads(to_json(rest), parse_constant=str)
         return {"model": str(self.model), **scores, **rest}
@@ -108,6 +116,23 @@ def as_csv(standings: Sequence[Standing]) -> bytes:
     return csv_bytes([_row(each) for each in best_first(standings)])
 
 
+def score_columns(scores: Sequence[Scores]) -> Iterator[tuple[str, list[str]]]:
+    """Headings and cells, for the scores that any of them has."""
+    for name, (heading, style) in SHOWN.items():
+        values = [getattr(each, name) for each in scores]
+        if name.endswith("reward"):
+            style = return_style(values)
+        repeats = name == "shaping_reward" and values == [each.env_reward for each in scores]
+        if not repeats and any(value is not None for value in values):
+            yield heading, estimates(values, [_interval(each, name) for each in scores], style)
+    if any(each.faults for each in scores):
+        yield "faults", [str(each.faults) for each in scores]
+
+
+def return_style(returns: Iterable[float | None]) -> str:
+    return ".3f" if all(abs(each or 0) < 10 for each in returns) else ",.1f"
+
+
 def _deciding(scores: Sequence[Scores], by: Record | None) -> Record:
     """What was asked for, where the env has it. Otherwise what makes a zoo's best."""
     wanted = by or "success_rate"
@@ -115,10 +140,11 @@ def _deciding(scores: Sequence[Scores], by: Record | None) -> Record:
 
 
 def _groups(standings: Sequence[Standing]) -> list[list[int]]:
-    groups: dict[str, list[int]] = {}
+    """Those whose scores compare. A saved rollout brings its own seeds."""
+    groups: dict[tuple[str, tuple[int, ...]], list[int]] = {}
     for index, each in enumerate(standings):
         if each.scores and each.env:
-            groups.setdefault(env_key(each.env), []).append(index)
+            groups.setdefault((env_key(each.env), each.scores.seeds), []).append(index)
     return list(groups.values())
 
 
@@ -143,15 +169,7 @@ def _columns(group: list[Standing], scores: list[Scores]) -> Iterator[tuple[str,
         yield "rank", [str(each.rank) for each in group]
     yield "model", [str(each.model) for each in group]
     yield "steps", [_cell(each.origin and each.origin.steps, ",") for each in group]
-    for name, (heading, style) in _SHOWN.items():
-        values = [getattr(each, name) for each in scores]
-        if name.endswith("reward") and all(abs(value or 0) < 10 for value in values):
-            style = ".3f"
-        repeats = name == "shaping_reward" and values == [each.env_reward for each in scores]
-        if not repeats and any(value is not None for value in values):
-            yield heading, _estimates(values, [_interval(each, name) for each in scores], style)
-    if any(each.faults for each in scores):
-        yield "faults", [str(each.faults) for each in scores]
+    yield from score_columns(scores)
     for name in dict.fromkeys(name for each in group for name in each.more):
         values = [each.more.get(name) for each in group]
         if any(isinstance(value, int | float | str) for value in values):
@@ -167,7 +185,7 @@ def _interval(scores: Scores | None, name: str) -> tuple[float | None, float | N
     return getattr(scores, f"{name}_interval", None) or (None, None)
 
 
-def _estimates(values: list[Any], intervals: list[tuple[Any, Any]], style: str) -> list[str]:
+def estimates(values: list[Any], intervals: list[tuple[Any, Any]], style: str) -> list[str]:
     """Means line up, each with its interval after it."""
     spans = [
         "" if low is None else f" [{low:{style}} to {high:{style}}]" for low, high in intervals
@@ -186,7 +204,7 @@ def _row(standing: Standing) -> dict[str, Any]:
     row |= {"env": env and env.id, "algorithm": standing.algorithm}
     row |= {name: getattr(origin, name, None) for name in ("stage", "steps", "seconds")}
     row |= {"episodes": scores and scores.episodes, "first_seed": scores and min(scores.seeds)}
-    for name in _SHOWN:
+    for name in SHOWN:
         low, high = _interval(scores, name)
         row |= {name: getattr(scores, name, None), f"{name}_low": low, f"{name}_high": high}
     row |= {"faults": scores and scores.faults}

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from footfall.core.errors import InputError, RunError
 from footfall.core.evaluation_config import ZooConfig
 from footfall.core.reports import first_changed
-from footfall.core.scores import Episode, Record, Scores
+from footfall.core.scores import Record, Scores
 from footfall.evaluator import offline
 from footfall.evaluator.ranking import ranks
-from footfall.evaluator.scoring import score
 from footfall.evaluator.zoo import Zoo
 from footfall.services.model_jobs import Outcome, Plan, env_key
 from footfall.services.run_directory import RunDirectory
+from footfall.services.standings import Result
 from footfall.services.tables import printable
 
 if TYPE_CHECKING:
@@ -47,16 +47,14 @@ class Collection:
         with RunDirectory(self._folder).zoo_locked():
             yield
 
-    def enter_winners(
-        self, outcomes: Sequence[Outcome[list[Episode]]], pool: Pool
-    ) -> dict[Path, str]:
+    def enter_winners(self, outcomes: Sequence[Outcome[Result]], pool: Pool) -> dict[Path, str]:
         """The ids of those that hold a record in the zoo afterwards."""
         played = [(each.plan, each.value) for each in outcomes if each.plan and each.value]
         if not played:
             return {}
         config, ids = played[0][0].config.zoo, {}
-        for index in winners([score(episodes) for _, episodes in played], config):
-            plan, episodes = played[index]
+        for index in winners([result.scores for _, result in played], config):
+            plan, (_, episodes, _) = played[index]
             source = printable(str(plan.path.absolute()))
             try:
                 model = plan.read()

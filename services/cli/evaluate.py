@@ -1,12 +1,7 @@
 """`evaluate`."""
 
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
 from footfall.core.files import OutputFile
-from footfall.services.cli.common import Env, Force, Json, Set, given, stdout_kept_clean
+from footfall.services.cli.common import Env, Force, Json, Set, stdout_kept_clean
 from footfall.services.cli.sweep_options import (
     By,
     Csv,
@@ -16,6 +11,7 @@ from footfall.services.cli.sweep_options import (
     Most,
     Seed,
     Where,
+    Zoo,
     give_standings,
 )
 
@@ -29,9 +25,7 @@ def evaluate(
     where: Where = None,
     by: By = None,
     csv: Csv = None,
-    zoo: Annotated[
-        Path | None, Option(metavar="DIR", help="Enter the winners in this folder's zoo.")
-    ] = None,
+    zoo: Zoo = None,
     force: Force = False,
     env: Env = None,
     settings: Set = None,
@@ -39,16 +33,16 @@ def evaluate(
 ) -> None:
     """Score and rank models, all on the same seeds."""
     from footfall.services.display import display
-    from footfall.services.evaluate import score_models
+    from footfall.services.evaluate import score_model
     from footfall.services.model_search import find_models
-    from footfall.services.settings.sources import Sources, assignments
+    from footfall.services.settings.sources import assignments
     from footfall.services.standings import record_named
+    from footfall.services.sweep import sources_of, sweep
 
     record = record_named(by)
     table = OutputFile(csv, force=force) if csv else None
-    options = given(env=env, evaluation=given(episodes=episodes, seed=seed))
-    sources = Sources(None, (options, *assignments(settings or ())))
+    sources = sources_of(env, episodes, seed, *assignments(settings or ()))
     with stdout_kept_clean(), display():
         found = find_models(models, every, most, where or ())
-        standings = score_models(found, sources, record, zoo)
+        standings = sweep(found, sources, score_model, record, zoo)
     give_standings(standings, models, record, table, as_json)

@@ -15,6 +15,7 @@ from footfall.services.cli.sweep_options import (
     Most,
     Seed,
     Where,
+    Zoo,
     give_standings,
 )
 
@@ -74,6 +75,7 @@ def rollout(
     where: Where = None,
     by: By = None,
     csv: Csv = None,
+    zoo: Zoo = None,
     force: Force = False,
     env: Env = None,
     settings: Set = None,
@@ -85,8 +87,9 @@ def rollout(
     from footfall.services.rollout import roll_out
     from footfall.services.rollout_request import Request
     from footfall.services.rollout_tables import details, flattened, worded
-    from footfall.services.settings.sources import Sources, assignments
+    from footfall.services.settings.sources import assignments
     from footfall.services.standings import as_csv, record_named
+    from footfall.services.sweep import sources_of
 
     request = Request(
         stochastic=stochastic,
@@ -106,12 +109,10 @@ def rollout(
     )
     record = record_named(by)
     table = OutputFile(csv, force=force) if csv else None
-    options = given(env=env, evaluation=given(episodes=episodes, seed=seed))
-    sources = Sources(None, (options, *assignments(settings or ())))
+    sources = sources_of(env, episodes, seed, *assignments(settings or ()))
     with stdout_kept_clean(), display():
-        standings = roll_out(
-            find_models(models, every, most, where or ()), sources, request, record
-        )
+        found = find_models(models, every, most, where or ())
+        standings = roll_out(found, sources, request, record, zoo)
     try:
         shown = standings if as_json else [*map(worded, standings)]
         give_standings(shown, models, record, None, as_json)

@@ -42,6 +42,7 @@ By = Annotated[
     ),
 ]
 Csv = Annotated[Path | None, Option(metavar="FILE", help="Also write the table there, as CSV.")]
+Zoo = Annotated[Path | None, Option(metavar="DIR", help="Enter the winners in this folder's zoo.")]
 
 
 def give_standings(

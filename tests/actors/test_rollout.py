@@ -116,6 +116,13 @@ def test_a_trial_stays_on_one_level():
     assert a == b != c == d
 
 
+def test_a_trial_keeps_its_goal_in_an_env_of_no_family():
+    env = EnvConfig("Reacher-v5", time_limit=2)
+    episodes = play(env, (0, 2), trial_episodes=2, keep=True).episodes
+    a, b, c, d = (each.trajectory.positions[0, -2:].tolist() for each in episodes)
+    assert a == b != c == d
+
+
 @pytest.mark.parametrize(
     ("speed", "steps", "fps"),
     [(1, range(0, 21, 2), 25), (0.2, range(21), 10), (4, [0, 7, 14, 20], 200 / 7)],

@@ -20,6 +20,8 @@ from footfall.core.policy import Policy
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.rollouts import Frame
 from footfall.evaluator.window import window
+from footfall.evaluator.zoo import Zoo
+from footfall.services.evaluate import evaluate
 from footfall.services.ray_start import ray_session
 from footfall.services.rollout import rollout
 from footfall.sims.task import describe
@@ -100,6 +102,17 @@ def test_a_lost_worker_repeats_no_frame_and_saved_actions_play_again(ray, cart, 
         rollout(saved, env=CART, seed=3)
 
 
+def test_a_rollout_scores_and_enters_a_zoo_as_evaluate_does(ray, cart, tmp_path):
+    models, zoo = [cart, write_model(tmp_path / "other.safetensors", CART, 1)], tmp_path / "best"
+    alike = {"env": CART, "episodes": 3, "seed": 5}
+    settings = {"env.kwargs.fall_at": 4, "evaluation.workers": 1}
+    played = rollout(models, max_steps=6, zoo=zoo, set=settings, **alike)
+    scored = evaluate(models, set=settings | {"env.time_limit": 6}, **alike)
+    first, second = ([(s.model, s.rank, s.env, s.scores) for s in by] for by in (played, scored))
+    assert first == second
+    assert played[0].zoo_id == Zoo(zoo).find().id
+
+
 def test_a_film_without_a_frame_is_an_error_and_leaves_no_file(ray, cart, tmp_path):
     with pytest.raises(RunError, match=r"cannot draw .*gives no uint8 array"):
         rollout(cart, env=CART, set={"env.kwargs.break_at": 0}, video=tmp_path / "a.gif")
@@ -116,6 +129,7 @@ def test_a_film_without_a_frame_is_an_error_and_leaves_no_file(ray, cart, tmp_pa
         ({"max_steps": 0}, "--max-steps must be at least 1"),
         ({"trial_episodes": 3, "episodes": 4}, "no whole number of trials"),
         ({"teacher": "absent.safetensors"}, "cannot read the model"),
+        ({"zoo": "best", "stochastic": True}, "leave out --stochastic"),
         ({"replay_set": {"seed": 1}}, "the env's settings"),
         ({"replay_env": "Hopper-v5"}, "cannot replay the actions"),
         ({"window": True}, r"cannot open a window \(no display"),

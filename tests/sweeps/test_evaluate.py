@@ -85,6 +85,7 @@ def test_a_sweep_ranks_each_env_and_reports_what_it_cannot_run(
     for row, words in zip(rows[7:], reasons, strict=True):
         assert words in row["error"]
         assert words in errors
+        assert row["model"] in row["error"]
         assert (row["rank"], row["env_reward"]) == (None, None)
     assert not (tmp_path / "imported").exists()
     with (tmp_path / "out/table.csv").open() as file:

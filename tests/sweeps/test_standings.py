@@ -64,6 +64,11 @@ def test_each_env_has_a_ranking_of_its_own():
     assert titles == ['Walk-v0 (kwargs={"b": 2, "a": 1})', "Walk-v0 (kwargs={})"]
 
 
+def test_scores_on_other_seeds_are_not_ranked_together():
+    lucky = Standing(Path("saved"), score([Episode(7, 9, 9, 5)]), env=WALK)
+    assert [each.rank for each in ranked([standing("model", 1, 1), lucky])] == [1, 1]
+
+
 def test_json_stays_valid_with_an_infinite_argument():
     plain = standing("m", 1, 1, env=EnvConfig("Hopper-v5", {"range": [0.7, math.inf]})).plain()
     assert '[0.7, "Infinity"]' in json.dumps(plain, allow_nan=False)
