@@ -181,4 +181,7 @@ def vote(scores: Tensor) -> Tensor:
     its say.
     """
     centred = scores - scores.mean(1, keepdim=True)
-    return nn.functional.normalize(centred, dim=1).sum(0).argmax(0)
+    totals = nn.functional.normalize(centred, dim=1).sum(0)
+    # Two heads tie whenever their critics split evenly. The first wins, and not a rounding error.
+    order = torch.arange(totals.shape[0], dtype=totals.dtype, device=totals.device)
+    return (totals - order[:, None] * 1e-6).argmax(0)

@@ -40,6 +40,11 @@ POLICIES = {
             "critic": {"towers": TOWERS, "action_tower": [5], "activation": "selu"},
         },
     ),
+    "two heads, whose votes tie": (
+        Box(-1, 1, (3,)),
+        Box(-1, 1, (2,)),
+        {"heads": 2, "actor": {"hidden": [8]}, "critic": {"hidden": [8]}},
+    ),
     "PPO's choices, on a Discrete observation": (
         Discrete(30, start=5),
         MultiDiscrete([2, 5], start=[-1, 10]),
