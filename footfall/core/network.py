@@ -29,8 +29,11 @@ class Linear(nn.Module):
         super().__init__()
         bound = gain * inputs**-0.5
         self.members = members
-        self.weight = nn.Parameter(torch.empty(members, inputs, outputs).uniform_(-bound, bound))
-        self.bias = nn.Parameter(torch.empty(members, 1, outputs).uniform_(-bound, bound))
+        self.weight = nn.Parameter(torch.empty(members, inputs, outputs))
+        self.bias = nn.Parameter(torch.empty(members, 1, outputs))
+        if not self.weight.is_meta:  # where only shapes are wanted, a draw would import SymPy
+            self.weight.detach().uniform_(-bound, bound)
+            self.bias.detach().uniform_(-bound, bound)
 
     def forward(self, x: Tensor) -> Tensor:
         if x.shape[0] != self.members:
