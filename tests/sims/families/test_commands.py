@@ -58,7 +58,7 @@ def results(request, lasting_user):
     one_worker = "--set=evaluation.workers=1"
     evaluated = run("evaluate", *models, "--episodes=1", "--seed=1000000", one_worker)
     for row in evaluated + run("rollout", *models, "--video=runs/film.mp4", one_worker):
-        found[row["env"]].append(row)
+        found[row["env"]["id"]].append(row)
     assert {path.name for path in set(user.folder.iterdir()) - before} == {"runs"}
     return found
 
