@@ -234,7 +234,7 @@ def _with(before: list[ZooEntry], entry: ZooEntry, config: ZooConfig) -> list[Zo
     entries = [*before[:-1], *(e for e in before[-1:] if e.records and e.id != entry.id)]
     # Some envs mention a fall or a success only when there is one. Until then all had tied.
     held = {r for e in entries if e.stage == entry.stage for r in (*e.records, *e.contested)}
-    new_rates = {r for r in ("fall_rate", "success_rate") if getattr(entry, r) is not None} - held
+    new_rates = {r for r in RECORDS if r.endswith("_rate") and getattr(entry, r) is not None} - held
     for index, each in enumerate(entries):
         if each.stage == entry.stage and (claims := {*each.records, *each.contested}):
             claims |= new_rates if "shaping_reward" in claims else set()
