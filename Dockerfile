@@ -7,6 +7,10 @@ ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install --index-url "$TORCH_INDEX" torch==2.16.0
 
+# For videos, which MuJoCo draws in software.
+RUN apt-get update && apt-get install -y --no-install-recommends libegl1 libgl1-mesa-dri \
+    && rm -r /var/lib/apt/lists
+
 WORKDIR /src
 COPY pyproject.toml README.md ./
 COPY footfall footfall

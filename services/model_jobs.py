@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 from footfall.core import machine
 from footfall.core.config import Config
-from footfall.core.env_config import EnvConfig
+from footfall.core.env_config import EXPERT, EnvConfig
 from footfall.core.errors import InputError, RunError
 from footfall.core.imports import without_collections
 from footfall.core.model_file import Model, Origin
@@ -142,7 +142,7 @@ def env_key(env: EnvConfig) -> str:
 
 
 def require_consent(path: Path, env: EnvConfig, given: dict[str, Any]) -> None:
-    """Code that a model file names is imported only if the user names it too."""
+    """Code or a teacher's file that a model file names is used only if the user names it too."""
     options = {}
     if ":" in env.id:
         options["id"] = f"--env {shlex.quote(env.id)}"
@@ -150,12 +150,14 @@ def require_consent(path: Path, env: EnvConfig, given: dict[str, Any]) -> None:
         options["wrappers"] = _set("wrappers", json.dumps(to_plain(env)["wrappers"]))
     if env.shaping:
         options["shaping"] = _set("shaping", env.shaping)
-    if env.teacher and ":" in env.teacher:
+    if env.teacher and env.teacher != EXPERT:
         options["teacher"] = _set("teacher", env.teacher)
     # Only a whole list counts: a key such as `env.wrappers.0.kwargs` names no code.
     missing = [text for key, text in options.items() if isinstance(given.get(key, {}), dict)]
     if missing:
-        raise InputError(f"{path} names Python code; if you trust it, add {' '.join(missing)}")
+        raise InputError(
+            f"{path} names Python code or a file; if you trust it, add {' '.join(missing)}"
+        )
 
 
 def _set(key: str, value: str) -> str:

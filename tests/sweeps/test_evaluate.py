@@ -151,7 +151,8 @@ def test_winners_enter_a_zoo_that_takes_only_scores_like_theirs(run_at, model_at
         ("bad/torn.safetensors", "bad/torn.safetensors is cut short"),
         ("absent", "cannot read the model absent"),
         ("bad/advised.safetensors", "--set env.teacher=planted:advice"),
-        ("bad", "none of the 3 models can be run"),
+        ("bad/taught.safetensors", "--set env.teacher=other.safetensors"),
+        ("bad", "none of the 4 models can be run"),
         ("good --set evaluation.episods=3", "did you mean evaluation.episodes?"),
         ("good --episodes 0", "evaluation.episodes cannot be 0"),
         ("good --env Pendulum-v1", "does not fit Pendulum-v1"),
@@ -169,6 +170,7 @@ def test_wrong_input_is_refused_in_one_line(
         model_at(tmp_path / f"good/{name}.safetensors")
     model_at(tmp_path / "bad/code.safetensors", wrappers=(WrapperConfig("planted:Wrapper"),))
     model_at(tmp_path / "bad/advised.safetensors", teacher="planted:advice")
+    model_at(tmp_path / "bad/taught.safetensors", teacher="other.safetensors")
     (tmp_path / "bad/torn.safetensors").write_text("half")
     (tmp_path / "mine.csv").write_text("mine")
     before = files_in(tmp_path)
