@@ -6,7 +6,7 @@ from math import ceil
 
 from footfall.core import machine
 from footfall.core.config import Config
-from footfall.core.recipe import known
+from footfall.core.recipe import AlgorithmConfig, known
 from footfall.core.reports import Task
 from footfall.learner.limiter import LEAST_HORIZON
 
@@ -35,6 +35,7 @@ LEVELS = (
 MOST_UPDATES = {"cpu": 750, "cuda": 3750}  # a second: half as much again as a learner makes
 UNTIMED_STEP_SECONDS = 0.0005
 FEW_ACTIONS = 6
+WARMUP_UPDATES, WARMUP_ROUNDS = 5000, 10  # of a warm start; 5000 of PPO's would last 160,000 steps
 QUICK_ROUND_SECONDS = 0.1  # of stepping; the trips to the hub take as long
 
 
@@ -80,7 +81,16 @@ def fit(config: Config, task: Task) -> Config:
         # A twin guards against errors that many updates on few steps would compound, and that an
         # actor finds more easily among many actions. Elsewhere its time is better spent on steps.
         recipe = replace(recipe, critics=recipe.critics or 1)
-    return replace(fitted, algorithm=recipe.fitted(task.spaces))
+    recipe, start = recipe.fitted(task.spaces), config.start
+    if start.warmup_updates is None:
+        start = replace(start, warmup_updates=_warmup_updates(recipe))
+    return replace(fitted, algorithm=recipe, start=start)
+
+
+def _warmup_updates(recipe: AlgorithmConfig) -> int:
+    if not recipe.on_policy:
+        return WARMUP_UPDATES
+    return WARMUP_ROUNDS * known(recipe.epochs) * recipe.minibatches_in(known(recipe.round_steps))
 
 
 def actor_count(config: Config, task: Task, device: str = "cpu") -> int:

@@ -63,7 +63,7 @@ class Replaying:
 
     def begin(self, updates: int) -> None:
         start = self._config.start
-        if start.teacher and updates < start.warmup_updates:
+        if start.teacher and updates < known(start.warmup_updates):
             self._teacher = warm_start.read_model(start.teacher, self._spaces).policy()
         seed = np.random.SeedSequence([self._config.seed, updates]).generate_state(1)[0]
         self._generator.manual_seed(int(seed))
@@ -88,7 +88,7 @@ class Replaying:
         if self._spaces.images:
             together = 1  # the memory that is kept for batches would not hold more
         critic_only = (
-            config.start.warmup_updates if config.start.warm else config.learner.head_start
+            known(config.start.warmup_updates) if config.start.warm else config.learner.head_start
         )
         while count := min(self.updates_owed, together, last - done):
             raw = self.replay.sample(count, size, self._generator, config.algorithm.recency)

@@ -34,7 +34,7 @@ class Rounds:
         self.capacity = known(recipe.round_steps)
         self.ratio = known(recipe.epochs) / recipe.batch_size
         self.owed = 0.0  # stays so, for no round outlives the process
-        self._critic_only = config.start.warmup_updates if config.start.model else 0
+        self._critic_only = known(config.start.warmup_updates) if config.start.model else 0
         self._chunks: list[Chunk] = []
         self._steps = 0  # in those
         self._closed = False
@@ -85,11 +85,7 @@ class Rounds:
             yield
 
     def _updates_for(self, steps: int) -> int:
-        return known(self._recipe.epochs) * self._minibatches_in(steps)
-
-    def _minibatches_in(self, steps: int) -> int:
-        """The nearest number: they are of one size, so that none is too small to average over."""
-        return max(1, round(steps / self._recipe.batch_size))
+        return known(self._recipe.epochs) * self._recipe.minibatches_in(steps)
 
     def _epochs(self, steps: Transitions, log_prob: Floats) -> Iterator[Minibatch]:
         ppo, recipe = self._ppo, self._recipe
@@ -102,7 +98,7 @@ class Rounds:
         columns = [ppo.tensor(x) for x in (steps.action, log_prob, standard, value + advantage)]
         for _ in range(known(recipe.epochs)):
             order = torch.randperm(len(steps), generator=ppo.generator, device=ppo.device)
-            for rows in order.tensor_split(self._minibatches_in(len(steps))):
+            for rows in order.tensor_split(recipe.minibatches_in(len(steps))):
                 yield Minibatch(observations[rows], *(column[rows] for column in columns))
 
 

@@ -103,10 +103,10 @@ class StartConfig(Section):
     teacher: str | None = setting(
         None, "A model file that the actor imitates, on its own rollouts, during the warm-up."
     )
-    warmup_updates: int = setting(
-        5000,
+    warmup_updates: int | None = setting(
+        None,
         "With a `model` or a `teacher`: the first updates, in which only the critic learns from "
-        "reward.",
+        "reward. Unset: 5000, or 10 rounds of PPO.",
         ge=0,
     )
 

@@ -171,6 +171,10 @@ class AlgorithmConfig(Section):
         """Whether it learns from rounds of fresh steps, and not from a replay."""
         return self.name == "ppo"
 
+    def minibatches_in(self, steps: int) -> int:
+        """The nearest number: they are of one size, so that none is too small to average over."""
+        return max(1, round(steps / self.batch_size))
+
     def fitted(self, spaces: Spaces) -> "AlgorithmConfig":
         """This config with the defaults that follow from the algorithm and the spaces filled in."""
         if spaces.discrete and not self.on_policy:

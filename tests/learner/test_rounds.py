@@ -121,6 +121,18 @@ def test_a_new_stage_learns_nothing_from_the_last_ones_steps(new_training, playe
     assert (training.room(1), training.updates_owed) == (40, 0)
 
 
+def test_a_warm_started_actor_waits_ten_rounds_by_default(new_training, played, tmp_path):
+    new_training(CLOCK, "first").model().write(given := tmp_path / "given.safetensors")
+    training = new_training(CLOCK | {"start.model": given})
+    chunks, bias = played(training), training.algorithm.actor.out.bias
+    before, moved = bias.clone(), []
+    for _ in range(11):
+        training.take_in(islice(chunks, 8))
+        training.update(600)
+        moved.append(not bias.equal(before))
+    assert moved == [False] * 10 + [True]
+
+
 def test_a_chunk_without_log_probabilities_is_refused(new_training, stream):
     training = new_training(CLOCK)
     training.take_in([next(stream(training))])
