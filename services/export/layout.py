@@ -8,6 +8,7 @@ from typing import Any
 from footfall.core.model_file import Header
 from footfall.core.spaces import Field, Spaces
 from footfall.core.wire import to_plain
+from footfall.services.redaction import Redactor
 
 OUTPUT = "action"
 
@@ -43,7 +44,7 @@ def describe(header: Header) -> dict[str, Any]:
     spaces, origin = header.spaces, header.origin
     return {
         "env_id": header.env.id,
-        "env": _without_folders(to_plain(header.env)),
+        "env": _without_folders(Redactor().settings(to_plain(header.env))),
         "algorithm": header.algorithm.name,
         "inputs": [
             {

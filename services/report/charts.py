@@ -1,6 +1,6 @@
 """Which charts a page has, and what goes into each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import nan
@@ -73,10 +73,17 @@ def _curve(run: Run, pen: Pen, measure: str, over: str, unit: float) -> Curve:
         for each in (run.scored if is_score else run.history.stretches)
         if (value := getattr(each, measure)) is not None
     ]
-    points, star = np.array(sorted(rows, key=itemgetter(0)), float).reshape(-1, 5), None
-    if is_score and run.best and (value := getattr(run.best, measure)) is not None:
-        star = getattr(run.best, over) / unit, value
-    return Curve(pen, points[np.isfinite(points[:, 1])], star)
+    points = np.array(sorted(rows, key=itemgetter(0)), float).reshape(-1, 5)
+    points = points[np.isfinite(points[:, 1])]
+    if not is_score:
+        return Curve(pen, points)
+
+    def places(entries: Iterable[ZooEntry]) -> list[tuple[float, float]]:
+        pairs = ((getattr(each, over) / unit, getattr(each, measure)) for each in entries)
+        return [(x, y) for x, y in pairs if y is not None]
+
+    hollow = places(each for each in run.scored if not each.complete)
+    return Curve(pen, points, hollow, *places(filter(None, [run.best])))
 
 
 def _interval(each: ZooEntry | Stretch, measure: str) -> tuple[float, float]:

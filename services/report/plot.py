@@ -60,6 +60,7 @@ class Pen:
 class Curve:
     pen: Pen
     points: NDArray[np.float64]  # [n, 5]: x, y, an interval's low and high or NaN, and the stage
+    hollow: Sequence[tuple[float, float]] = ()  # those of them that rest on only a few episodes
     star: tuple[float, float] | None = None
 
 
@@ -103,6 +104,8 @@ def _draw_curve(axes: Axes, curve: Curve, most: int, *, spread: bool) -> None:
         whiskers = np.column_stack([low, high, np.full_like(x, np.nan)]).ravel()
         # A bare artist leaves the scale alone. A wide interval would flatten the curve.
         axes.add_artist(Line2D(x.repeat(3), whiskers, color=colour, alpha=0.35, linewidth=1))
+    if curve.hollow and not is_long:
+        axes.plot(*zip(*curve.hollow, strict=True), "o", color=colour, mfc="w", ms=4, mew=0.9)
     if curve.star:
         axes.plot(*curve.star, "*", color=colour, ms=13, mec="w", mew=0.7, zorder=3, clip_on=False)
 

@@ -17,6 +17,7 @@ from footfall.core.scores import ZooEntry
 from footfall.core.wire import to_plain
 from footfall.evaluator.zoo import Zoo
 from footfall.services.progress_files import read_progress, read_status
+from footfall.services.redaction import Redactor
 from footfall.services.report.history import History, Stretch
 from footfall.services.rpc.client import Client
 from footfall.services.rpc.interfaces import ZooShelf
@@ -39,6 +40,7 @@ class Run:
     best: ZooEntry | None = None
     note: str = ""  # of the best model's origin
     gaps: list[str] = field(default_factory=list)  # what the page lacks, and why
+    redactor: Redactor = field(default_factory=Redactor)
 
     @property
     def env(self) -> str:
@@ -74,7 +76,7 @@ class Run:
 
     def explain(self, error: Exception) -> str:
         """The error in a line, with the run's name in place of its path."""
-        words = " ".join(str(error).splitlines()) or repr(error)
+        words = " ".join(self.redactor.message(str(error) or repr(error)).splitlines())
         return words.replace(str(self.directory), self.name) if self.directory else words
 
 
@@ -83,8 +85,8 @@ def from_directory(path: Path, name: str) -> Run:
     run.status = run.attempt("No status", lambda: read_status(path))
     run.history = run.attempt("No history", lambda: History.of(read_progress(path))) or History()
     if record := run.attempt("No settings", RunDirectory(path).read_record):
-        plain = to_plain(record.config)
-        run.settings = {key: value for key, value in plain.items() if key not in _DEPLOYMENT}
+        shown = {k: v for k, v in to_plain(record.config).items() if k not in _DEPLOYMENT}
+        run.settings = run.redactor.settings(shown)
         run.settings["versions"] = record.versions
         run.stages = record.config.curriculum
     _read_zoo(run)
@@ -116,8 +118,8 @@ def _read_zoo(run: Run) -> None:
         if model := run.attempt("No best model", lambda: Model.decode(run.zoo.model(best.id))):
             header = model.header
             run.note = header.origin.note
-            run.settings = run.settings or to_plain(
-                {"env": header.env, "algorithm": header.algorithm}
+            run.settings = run.settings or run.redactor.settings(
+                to_plain({"env": header.env, "algorithm": header.algorithm})
             )
 
 

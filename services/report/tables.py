@@ -119,7 +119,8 @@ def stages(run: Run) -> list[Row]:
     rows = []
     for index, stage in enumerate(run.stages[: max(now + 1, MOST_ROWS)]):
         end = run.status if index == now else run.stage_ends.get(index)
-        changes = [f"{key}={_words(value)}" for key, value in stage.env.kwargs.items()]
+        arguments = run.redactor.settings(stage.env.kwargs)
+        changes = [f"{key}={_words(value)}" for key, value in arguments.items()]
         endings = " or ".join(_endings(stage.until, stage.steps))
         rows.append(
             {

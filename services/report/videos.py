@@ -8,6 +8,8 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from footfall.core.errors import InputError, RunError
+from footfall.core.evaluation_config import ZooConfig
+from footfall.evaluator.ranking import ranks
 from footfall.services.report.runs import Run
 from footfall.services.report.tables import figure
 from footfall.services.settings.sources import Sources
@@ -42,8 +44,7 @@ def film(runs: Sequence[Run], most: int, sources: Sources) -> list[Video]:
 
 def _merit(run: Run) -> tuple[float, ...]:
     assert run.best
-    reward = run.best.shaping_reward
-    return run.best.stage, run.best.success_rate or 0, -float("inf") if reward is None else reward
+    return run.best.stage, *ranks(run.best, ZooConfig()).get("success_rate", ())
 
 
 def _video(run: Run, sources: Sources) -> Video:

@@ -8,8 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 from footfall.core.deployment import ServiceConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
+from footfall.core.model_file import Header
+from footfall.core.recipe import AlgorithmConfig
+from footfall.core.spaces import Spaces
 from footfall.evaluator.zoo import Zoo
+from footfall.services.export.layout import describe
 from footfall.services.progress_files import ProgressFiles, read_progress, read_status
 from footfall.services.report.history import History
 from footfall.services.report.write import report
@@ -49,6 +54,41 @@ def test_a_stored_run_shows_its_scores_and_settings_but_not_where_it_ran(
     ]
     assert "/secrets" not in page
     assert str(tmp_path) not in page
+
+
+def test_credentials_in_env_arguments_reach_neither_the_page_nor_an_onnx_file(
+    stored_run, tmp_path, page_of, monkeypatch
+):
+    kwargs = {
+        "API_KEY": "hush1",
+        "rig": {"url": "wss://me:hush2@rig/a?side=left&access_token=hush3", "max_tokens": 7},
+    }
+    stages = [{"env": {"kwargs": {"credentials": {"pin": ["hush4"]}}}}]
+    run = stored_run(
+        tmp_path / "run", env={"id": "Pendulum-v1", "kwargs": kwargs}, curriculum=stages
+    )
+
+    def refuse(*_):
+        raise TypeError(f"cannot be made with {kwargs}")  # as Gymnasium says it
+
+    monkeypatch.setattr("footfall.services.rollout.video_of", refuse)
+    text = words(page_of(run, videos=1))
+    assert "hush" not in text
+    assert "env.kwargs.rig.url wss://(hidden)@rig/a?side=left&access_token=(hidden)" in text
+    assert "env.kwargs.rig.max_tokens 7" in text
+    assert "cannot be made with {'API_KEY': '(hidden)'" in text
+    header = Header(EnvConfig("Rig-v0", kwargs), Spaces.flat(1, 1), AlgorithmConfig())
+    assert "hush" not in str(describe(header))
+
+
+def test_a_dropped_checkpoint_is_drawn_hollow_and_explained(stored_run, tmp_path, page_of):
+    pages = []
+    for complete in True, False:
+        run = stored_run(tmp_path / str(complete))
+        run.note(10, 1000, env_reward=-5, complete=complete)
+        page = page_of(run.save())
+        pages.append(("A hollow point" in page, "fill: #ffffff; stroke: #0077bb" in page))
+    assert pages == [(False, False), (True, True)]
 
 
 def test_several_runs_show_the_settings_that_differ(stored_run, tmp_path, page_of):
