@@ -13,8 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 from footfall.core.env_config import DEFAULT_TIME_LIMIT, EnvConfig
 from footfall.core.errors import InputError, nearest
 from footfall.sims.families import FAMILIES, family_of
-from footfall.sims.named_code import find_code as find_code
-from footfall.sims.named_code import import_module, in_one_line
+from footfall.sims.named_code import find_code, import_module, in_one_line
 from footfall.sims.teachers import Advised
 
 log = logging.getLogger(__name__)

@@ -20,6 +20,7 @@ import gymnasium as gym
 
 from footfall.core.env_config import EXPERT, EnvConfig
 from footfall.sims import factory
+from footfall.sims.named_code import find_code
 from footfall.sims.script import Script
 from footfall.sims.teachers import teacher_file
 
@@ -34,7 +35,7 @@ def code_sources(config: EnvConfig, env: factory.Env, *, with_script: bool) -> d
     names = [*(each.name for each in config.wrappers), config.shaping]
     if config.teacher and config.teacher != EXPERT and not teacher_file(config.teacher):
         names.append(config.teacher)
-    code: list[Any] = [factory.find_code(name) for name in names if name]
+    code: list[Any] = [find_code(name) for name in names if name]
     entry_point = factory.find_spec(config.id).entry_point
     while isinstance(env, gym.Wrapper):
         code, env = [*code, *type(env).__mro__], env.env

@@ -14,6 +14,7 @@ from types import ModuleType
 
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
+from footfall.sims.named_code import in_one_line
 from footfall.sims.registry import UNREACHED_STEP_LIMIT
 
 
@@ -44,11 +45,9 @@ class Family:
         try:
             with warnings.catch_warnings(action="ignore"):  # a worker has one id registered already
                 return importlib.import_module(name)
-        except ImportError as error:
-            cause = " ".join(str(error).split())
-            raise InputError(
-                f"cannot import {self.name} ({cause}): {self.how_to_install}"
-            ) from error
+        except Exception as error:  # a bad OpenGL setting raises other kinds
+            cure = f": {self.how_to_install}" if isinstance(error, ImportError) else ""
+            raise InputError(f"cannot import {self.name} ({in_one_line(error)}){cure}") from error
 
 
 FAMILIES = (

@@ -26,7 +26,10 @@ _SUITE = {f"dm_control/{domain}-{task}-v0" for domain, task in dm_control.suite.
 
 def make(spec: EnvSpec, **arguments: Any) -> gym.Env[Any, Any]:
     if spec.id in _SUITE:  # at its own limit it would start anew, whatever `env.time_limit` says
-        arguments["task_kwargs"] = {"time_limit": math.inf, **(arguments.get("task_kwargs") or {})}
+        task = {"time_limit": math.inf}
+        if spec.name.startswith("lqr-"):  # its springs are drawn once, and would differ by copy
+            task["random"] = 0
+        arguments["task_kwargs"] = task | (arguments.get("task_kwargs") or {})
     view = arguments.pop("render_kwargs", None) or {}
     env = gym.make(spec, **arguments)
     inner: Any = env.unwrapped

@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import gymnasium as gym
+import mujoco
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from metaworld.env_dict import ALL_V3_ENVIRONMENTS
@@ -36,13 +37,20 @@ def single_task(task: str, **arguments: Any) -> Any:
 
 
 class Seeded(gym.ObservationWrapper[Any, Any, Any]):
-    """Takes the seed that Meta-World's reset ignores."""
+    """Takes the seed that Meta-World's reset ignores, and readies the scene for a first frame."""
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        gym.Env.reset(self.unwrapped, seed=seed)
-        return super().reset(seed=seed, options=options)
+        env: Any = self.unwrapped
+        gym.Env.reset(env, seed=seed)
+        start = super().reset(seed=seed, options=options)
+        # Its reset moves the goal and the furniture in the model alone, so the first frame would
+        # show them where they were. This places them as its step does.
+        mujoco.mj_kinematics(env.model, env.data)
+        for site in env._target_site_config:
+            env._set_pos_site(*site)
+        return start
 
     def observation(self, observation: NDArray[np.float64]) -> NDArray[np.float64]:
         self.own_observation = observation.copy()  # for the expert, under any other wrappers

@@ -1,3 +1,5 @@
+import os
+import re
 import subprocess
 import sys
 
@@ -115,3 +117,22 @@ def test_loading_a_family_gives_a_model_file_no_way_to_import_code(env_id):
     find_spec(env_id)
     with pytest.raises(InputError, match="would import code"):
         make(EnvConfig("GymV26Environment-v0", {"env_id": "planted:Env-v0"}))
+
+
+@pytest.mark.parametrize("env_id", [case("dm_control/lqr-lqr_2_1-v0")])
+def test_copies_of_a_task_with_a_random_body_have_the_same_one(env_id):
+    one, other = (footfall.make(env_id).unwrapped for _ in range(2))
+    assert list(one.physics.model.jnt_stiffness) == list(other.physics.model.jnt_stiffness)
+
+
+@pytest.mark.parametrize("env_id", [case("dm_control/walker-walk-v0")])
+def test_a_family_that_fails_to_load_says_why_in_a_line(env_id, tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", f"import footfall; footfall.make({env_id!r})"],
+        env=os.environ | {"MUJOCO_GL": "eg1"},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+    assert re.search("InputError: cannot import dm_control .*MUJOCO_GL.*\n$", done.stderr)

@@ -36,6 +36,13 @@ def test_the_goal_is_visible():
     np.testing.assert_allclose(observation[-3:], env.unwrapped.data.site("goal").xpos)
 
 
+@pytest.mark.parametrize("task", ["reach", "drawer-open"])
+def test_the_goal_is_in_place_for_the_first_frame(task):
+    env = footfall.make(f"Meta-World/{task}-v3")
+    observation, _ = env.reset(seed=0)
+    np.testing.assert_allclose(observation[-3:], env.unwrapped.data.site("goal").xpos)
+
+
 def test_a_set_of_tasks_is_refused():
     with pytest.raises(InputError, match="choose one"):
         footfall.make("Meta-World/MT10")
