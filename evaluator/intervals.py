@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from math import atan, cos, fsum, pi, sin, sqrt, tan
+from math import atan, cos, fsum, inf, pi, sin, sqrt, tan
 from statistics import NormalDist, fmean
 
 from footfall.core.scores import Interval
@@ -11,12 +11,12 @@ _UPPER = 0.975
 _MOST_DEGREES = 1000  # beyond which Student's t changes by about 0.1%
 
 
-def mean_interval(values: Sequence[float]) -> Interval | None:
-    """Student's interval. One value has none."""
+def mean_interval(values: Sequence[float], least: float = -inf) -> Interval | None:
+    """Student's interval, cut at the `least` that a value can be. One value has none."""
     if len(values) < 2:
         return None
     mean, half = fmean(values), t_quantile(_UPPER, len(values) - 1) * standard_error(values)
-    return mean - half, mean + half
+    return max(mean - half, least), mean + half
 
 
 def rate_interval(count: int, trials: int) -> Interval | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import batched
-from math import sqrt
+from math import inf, sqrt
 from statistics import fmean, median_low
 from typing import Any
 
@@ -20,9 +20,9 @@ def score_trials(episodes: Sequence[Episode], span: int) -> Scores:
         return scores
     trials = [score(trial) for trial in batched(episodes, span, strict=False)]
     intervals: dict[str, Any] = {}
-    for name in ("shaping_reward", "env_reward", "length"):
+    for name, least in {"shaping_reward": -inf, "env_reward": -inf, "length": 0.0}.items():
         means = [mean for trial in trials if (mean := getattr(trial, name)) is not None]
-        intervals[f"{name}_interval"] = mean_interval(means)
+        intervals[f"{name}_interval"] = mean_interval(means, least)
     for name in ("fall_rate", "success_rate"):
         if (rate := getattr(scores, name)) is not None:
             intervals[f"{name}_interval"] = rate_interval(round(rate * len(trials)), len(trials))

@@ -49,7 +49,7 @@ def score(episodes: Sequence[Episode]) -> Scores:
         shaping_reward_interval=mean_interval(shaping),
         env_reward_interval=mean_interval(env),
         fall_rate_interval=fall_interval,
-        length_interval=mean_interval(lengths),
+        length_interval=mean_interval(lengths, least=0.0),
         success_rate_interval=success_interval,
     )
 

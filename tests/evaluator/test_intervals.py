@@ -22,6 +22,12 @@ def test_a_rates_interval_is_scipys(count, trials):
     assert rate_interval(count, trials) == pytest.approx(tuple(expected))
 
 
+def test_a_lengths_interval_stops_at_zero_and_a_returns_does_not():
+    scores = score([Episode(0, 1, 1, 1), Episode(1, 3, 3, 3)])
+    assert scores.length_interval == pytest.approx((0, 2 + 12.706), abs=1e-3)
+    assert scores.env_reward_interval == pytest.approx((2 - 12.706, 2 + 12.706), abs=1e-3)
+
+
 def test_scores_have_an_interval_where_they_have_a_mean_of_several():
     one = score([Episode(0, 1, 2, 5)])
     assert (one.env_reward_interval, one.fall_rate_interval) == (None, None)
