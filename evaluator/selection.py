@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from math import ceil, inf, sqrt
 
 from footfall.core.config import Goal
-from footfall.core.curriculum import _meets as meets
+from footfall.core.curriculum import meets
 from footfall.core.evaluation_config import EvaluationConfig, ZooConfig
 from footfall.core.scores import RECORDS, Episode, Record, Scores
 from footfall.evaluator.intervals import rate_interval

@@ -28,13 +28,13 @@ class Curriculum:
         goal = goal or self.stages[self.stage].until
         if entry is None or entry.stage != self.stage or not entry.complete or goal == Goal():
             return False
-        return _meets(entry, goal)
+        return meets(entry, goal)
 
     def advance(self, steps: int) -> None:
         self.stage, self.began = self.stage + 1, steps
 
 
-def _meets(scores: Scores, goal: Goal) -> bool:
+def meets(scores: Scores, goal: Goal) -> bool:
     for name in ("shaping_reward", "env_reward", "success_rate"):
         least, value = getattr(goal, name), getattr(scores, name)
         if least is not None and (value is None or value < least):
