@@ -30,8 +30,9 @@ from footfall.core.policy import Policy
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.records import Chunk, Label, Transitions
 from footfall.core.reports import Process
-from footfall.core.scores import Episode, ZooEntry
+from footfall.core.scores import Episode, Record, ZooEntry
 from footfall.core.wire import encode_chunk, to_json
+from footfall.evaluator.reasons import Result, in_words
 from footfall.evaluator.scoring import score
 from footfall.evaluator.zoo import Zoo, _Index
 from footfall.learner import defaults
@@ -83,15 +84,30 @@ def control(folder: Path) -> Cases:
                 yield "`stop`", "gRPC", command("stop", address)
 
 
+def zoo_entry(number: int, *, is_last: bool) -> ZooEntry:
+    """Of a model that won its records in a duel, and lost them to the next."""
+    returns = np.random.default_rng(number).normal(2500, 600, 10).tolist()
+    episodes = [Episode(10**6 + i, r, r, int(r / 4), r < 2000) for i, r in enumerate(returns)]
+    records: tuple[Record, ...] = ("shaping_reward", "env_reward", "fall_rate")
+    won = in_words(dict.fromkeys(records, Result(True, "duel", f"{number - 1:06d}", 6)))
+    return ZooEntry(
+        **vars(score(episodes)),
+        id=f"{number:06d}",
+        stage=0,
+        steps=5000 * number,
+        updates=600 * number,
+        seconds=number * 10 / 7,
+        records=records if is_last else (),
+        origin="run 3a3b86e3",
+        why=won if is_last else f"{won}; lost {', '.join(records)} to {number + 1:06d}",
+    )
+
+
 def zoo(folder: Path) -> Cases:
     model, shelf = model_file(folder, SMALL), Zoo(folder)
-    scores = score([Episode(10**6 + i, i / 7, i / 3, 1000, False) for i in range(10)])
     shelf.folder.mkdir()
     for count in (10, 1000, 10_000):
-        entries = tuple(
-            ZooEntry(**vars(scores), id=f"{i:06d}", stage=0, steps=i, updates=i, seconds=i / 7)
-            for i in range(count)
-        )
+        entries = tuple(zoo_entry(number, is_last=number == count - 1) for number in range(count))
         (shelf.folder / "index.json").write_bytes(to_json(_Index("", entries)))
         shelf.file(entries[-1].id).hardlink_to(model)
         with serve_rpc(ServiceConfig(), zoo=shelf) as address:

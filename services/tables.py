@@ -12,6 +12,8 @@ _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 def printable(text: str) -> str:
     """One line, in which control characters and undecodable bytes are spelled out."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
@@ -44,6 +46,8 @@ def _inert(cell: Any) -> Any:
 
 
 def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     return sum(
         (unicodedata.east_asian_width(char) in "WF") + (not unicodedata.combining(char))
         for char in text
