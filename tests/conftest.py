@@ -23,6 +23,9 @@ from footfall.services.settings.sources import Sources
 from footfall.sims.prosthetics.opensim_package import load_opensim
 from footfall.sims.task import describe
 
+# Peers' optimisers load Triton if they find it, which crashes once a test has drawn through Mesa.
+sys.modules.setdefault("triton", None)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 

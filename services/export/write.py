@@ -1,6 +1,7 @@
 """Exports a model file, and writes the result only once it has been seen to act the same."""
 
 import os
+import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -44,6 +45,9 @@ def export(
                 f"export needs {package}: in footfall's checkout, pip install '.[onnx]'"
             )
 
+    if "OpenGL" in sys.modules:
+        # The exporter would load Triton, whose LLVM crashes a process that already holds Mesa's.
+        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
     with without_collections():
         import onnx.helper
 

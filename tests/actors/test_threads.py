@@ -72,7 +72,9 @@ def watched(monkeypatch):
     [
         EnvConfig("Hopper-v5", time_limit=30),
         EnvConfig("faulty_envs:Faulty-v0", {"fault": "nan", "seeds": [1, 6]}, time_limit=5),
-        EnvConfig("faulty_envs:Faulty-v0", {"fault": "exception", "at": 0, "seeds": [2]}, (), 5),
+        EnvConfig(
+            "faulty_envs:Faulty-v0", {"fault": "exception", "at": 0, "seeds": [2]}, time_limit=5
+        ),
     ],
 )
 def test_threads_change_no_episode_and_no_transition(env, threads):

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -115,6 +118,19 @@ def test_the_command_exports_a_stored_model_in_float32(tmp_path):
     assert deploy(out, [observation])[0] == pytest.approx(
         footfall.load(STORED).act(observation), abs=1e-5
     )
+
+
+def test_a_program_that_has_drawn_a_frame_can_export(tmp_path):
+    model = Path(__file__).parents[1] / "formats/format-1/zoo"
+    code = f"""
+import footfall
+env = footfall.make("Hopper-v5", render_mode="rgb_array")
+env.reset(), env.render(), env.close()
+footfall.export("{next(model.glob("*.safetensors"))}", "out.onnx")
+"""
+    variables = os.environ | {"MUJOCO_GL": "egl"}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=variables, check=True)
+    onnx.checker.check_model(tmp_path / "out.onnx")
 
 
 def test_bad_input_is_refused_and_leaves_files_alone(tmp_path):

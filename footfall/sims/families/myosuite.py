@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +23,10 @@ _ENDS_BY_FALLING = "Leg|Directional"
 _HAS_NO_GOAL = "Walk|Directional|Mimic"
 _ANGLE = {"azimuth": 120, "elevation": -25}
 
-os.environ.setdefault("HF_HUB_OFFLINE", "1")  # a few tasks would download motion clips
+if "HF_HUB_OFFLINE" not in os.environ:  # a few tasks would download motion clips
+    os.environ["HF_HUB_OFFLINE"] = "1"
+    if constants := sys.modules.get("huggingface_hub.constants"):  # it has read that already
+        vars(constants)["HF_HUB_OFFLINE"] = True
 
 
 def make(spec: EnvSpec, **arguments: Any) -> gym.Env[Any, Any]:

@@ -51,7 +51,7 @@ def test_success_is_as_myosuite_judges_it():
 
 def test_a_task_that_would_download_says_so_and_does_not(tmp_path):
     code = """
-import sys, footfall
+import sys, footfall, huggingface_hub.constants
 def refuse(name, _):
     if name in ("socket.connect", "socket.getaddrinfo"):
         raise SystemExit(name)
