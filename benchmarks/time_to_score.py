@@ -89,7 +89,7 @@ class Watch:
             copy = self._folder / f"{entry.id}.safetensors"
             if copy not in self.models and entry.env_reward is not None:
                 shutil.copy(zoo.file(entry.id), copy)
-                self.models[copy] = Point(self.seconds, entry.steps, round(entry.env_reward, 1))
+                self.models[copy] = Point(self.seconds, entry.steps, round(entry.env_reward, 2))
                 if zoo.find().id == entry.id:
                     self.records[entry.id] = self.models[copy]
 
@@ -109,8 +109,8 @@ def main() -> None:
         "command_s": watch.seconds,
         **{key: result[key] for key in ("stopped_by", "steps", "updates")},
         "updates_per_s": round(result["updates"] / result["seconds"]),
-        "records_s_steps_return": [(s, n, round(r)) for s, n, r in watch.records.values()],
-        "fresh_return": round(fresh),
+        "records_s_steps_return": [(s, n, round(r, 2)) for s, n, r in watch.records.values()],
+        "fresh_return": round(fresh, 2),
     }
     print(json.dumps(figures))
 

@@ -114,7 +114,11 @@ def zoo(folder: Path) -> Cases:
             for way, run in {"directory": folder, "gRPC": address}.items():
                 given = f"{count:,} models, {way}"
                 yield "`zoo list`", given, command("zoo", "list", run)
-                yield "`zoo fetch`", given, command("zoo", "fetch", run, "--out", folder / "out")
+                yield (
+                    "`zoo fetch`",
+                    given,
+                    command("zoo", "fetch", run, "--force", "--out", folder / "out"),
+                )
 
 
 def python(folder: Path) -> Cases:

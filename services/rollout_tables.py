@@ -8,11 +8,9 @@ from footfall.services.standings import (
     SHOWN,
     Standing,
     best_first,
-    estimates,
-    return_style,
     score_columns,
 )
-from footfall.services.tables import printable, text_table
+from footfall.services.tables import estimates, printable, return_style, text_table
 
 _FINDINGS = {
     "action_error": ("action error", ".3g"),

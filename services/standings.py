@@ -1,7 +1,7 @@
 """Models' scores, ranked within each env, as a table, CSV or JSON."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from math import inf
 from pathlib import Path
@@ -15,7 +15,7 @@ from footfall.core.scores import RECORDS, Episode, Record, Scores
 from footfall.core.wire import to_json, to_plain
 from footfall.evaluator.ranking import ranks
 from footfall.services.model_jobs import Outcome, env_key
-from footfall.services.tables import csv_bytes, printable, text_table
+from footfall.services.tables import csv_bytes, estimates, printable, return_style, text_table
 
 # The scores that a table shows: the heading and the format of each.
 SHOWN = {
@@ -129,10 +129,6 @@ def score_columns(scores: Sequence[Scores]) -> Iterator[tuple[str, list[str]]]:
         yield "faults", [str(each.faults) for each in scores]
 
 
-def return_style(returns: Iterable[float | None]) -> str:
-    return ".3f" if all(abs(each or 0) < 10 for each in returns) else ",.1f"
-
-
 def _deciding(scores: Sequence[Scores], by: Record | None) -> Record:
     """What was asked for, where the env has it. Otherwise what makes a zoo's best."""
     wanted = by or "success_rate"
@@ -183,15 +179,6 @@ def _columns(group: list[Standing], scores: list[Scores]) -> Iterator[tuple[str,
 
 def _interval(scores: Scores | None, name: str) -> tuple[float | None, float | None]:
     return getattr(scores, f"{name}_interval", None) or (None, None)
-
-
-def estimates(values: list[Any], intervals: list[tuple[Any, Any]], style: str) -> list[str]:
-    """Means line up, each with its interval after it."""
-    spans = [
-        "" if low is None else f" [{low:{style}} to {high:{style}}]" for low, high in intervals
-    ]
-    width = max(map(len, spans))
-    return [_cell(v, style) + span.ljust(width) for v, span in zip(values, spans, strict=True)]
 
 
 def _cell(value: Any, style: str) -> str:

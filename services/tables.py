@@ -3,7 +3,7 @@
 import csv
 import io
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 # What makes a spreadsheet read a cell as a formula, with the wide forms that some of them take.
@@ -26,6 +26,20 @@ def text_table(columns: Mapping[str, Sequence[str]], left: Collection[str] = ())
         align = str.ljust if heading in left else str.rjust
         padded.append([align(cell, widest - _width(cell) + len(cell)) for cell in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+
+
+def return_style(returns: Iterable[float | None]) -> str:
+    return ".3f" if all(abs(each or 0) < 10 for each in returns) else ",.1f"
+
+
+def estimates(values: list[Any], intervals: list[tuple[Any, Any]], style: str) -> list[str]:
+    """Means line up, each with its interval after it."""
+    spans = [
+        "" if low is None else f" [{low:{style}} to {high:{style}}]" for low, high in intervals
+    ]
+    width = max(map(len, spans))
+    means = ["-" if value is None else format(value, style) for value in values]
+    return [mean + span.ljust(width) for mean, span in zip(means, spans, strict=True)]
 
 
 def csv_bytes(rows: Sequence[Mapping[str, Any]]) -> bytes:

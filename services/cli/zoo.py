@@ -12,13 +12,13 @@ from footfall.core.errors import InputError, nearest
 from footfall.core.files import OutputFile
 from footfall.core.scores import RECORDS, ZooEntry
 from footfall.services.cli.common import CaFile, Json, Run, TokenFile, answer, connect, directory_of
-from footfall.services.tables import text_table
+from footfall.services.tables import estimates, return_style, text_table
 
 if TYPE_CHECKING:
     from footfall.services.rpc.interfaces import ZooShelf
 
 _STYLES = {"id": "", "stage": "", "steps": ",", "seconds": ",.0f", "episodes": ""}
-_STYLES |= {"shaping_reward": ",.1f", "env_reward": ",.1f", "fall_rate": ".0%"}
+_STYLES |= {"shaping_reward": "", "env_reward": "", "fall_rate": ".0%"}
 _STYLES |= {"success_rate": ".0%", "length": ".0f", "faults": ""}
 
 
@@ -88,7 +88,9 @@ def _table(entries: list[ZooEntry]) -> str:
     for name, style in _STYLES.items():
         values = [getattr(entry, name) for entry in entries]
         if any(values) or (name not in ("stage", "faults") and set(values) != {None}):
-            columns[name] = [_cell(entry, name, style) for entry in entries]
+            spans = [name in RECORDS and getattr(entry, f"{name}_interval") for entry in entries]
+            style = return_style(values) if name.endswith("reward") else style
+            columns[name] = estimates(values, [span or (None, None) for span in spans], style)
     words = {
         "records": [
             ", ".join(
@@ -101,12 +103,3 @@ def _table(entries: list[ZooEntry]) -> str:
         "why": [entry.why for entry in entries],
     }
     return text_table(columns | words, left=words)
-
-
-def _cell(entry: ZooEntry, name: str, style: str) -> str:
-    if (value := getattr(entry, name)) is None:
-        return "-"
-    if name not in RECORDS or not (interval := getattr(entry, f"{name}_interval")):
-        return format(value, style)
-    low, high = interval
-    return f"{value:{style}} [{low:{style}} to {high:{style}}]"
