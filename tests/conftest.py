@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -37,6 +38,8 @@ ENVS = Path(__file__).parent / "envs"
 def opensim():
     if not (find_spec("opensim") and find_spec("osim")):
         pytest.skip("needs the opensim extra, on Python 3.13")
+    # The reference trace is matched to 1e-12, and AVX-512 kernels round otherwise.
+    os.environ.setdefault("OPENBLAS_CORETYPE", "Haswell")
     return load_opensim()
 
 
