@@ -1,4 +1,5 @@
 import threading
+from itertools import islice
 
 import pytest
 
@@ -36,3 +37,13 @@ def within():
 def reopen(new_training):
     """Opens, or resumes, a small run in `tmp_path / "run"`."""
     return lambda **changes: new_training(SETTINGS | changes)
+
+
+@pytest.fixture
+def training(reopen, stream):
+    """With checkpoints 1 to 6 to be scored."""
+    training = reopen(minutes=1)
+    for chunk in islice(stream(training), 6):
+        training.take_in([chunk])
+        training.save(must_be_scored=True)
+    return training

@@ -4,7 +4,7 @@ import json
 import shutil
 import threading
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count
 
 import pytest
 
@@ -59,15 +59,6 @@ class Known:
 class UntilIdle(threading.Event):
     def wait(self, timeout=None):
         self.set()
-
-
-@pytest.fixture
-def training(reopen, stream):
-    training = reopen(minutes=1)
-    for chunk in islice(stream(training), 6):
-        training.take_in([chunk])
-        training.save(must_be_scored=True)
-    return training
 
 
 @pytest.fixture

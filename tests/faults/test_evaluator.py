@@ -1,7 +1,6 @@
 """The evaluator's loop on real checkpoints and a real zoo, with episodes that are made up."""
 
 from dataclasses import replace
-from itertools import islice
 
 import pytest
 
@@ -41,16 +40,6 @@ class Scripted:
 
 def earning(*returns):
     return [Episode(0, value, value) for value in returns]
-
-
-@pytest.fixture
-def training(reopen, stream):
-    """With checkpoints 1 to 6 to be scored."""
-    training = reopen(minutes=1)
-    for chunk in islice(stream(training), 6):
-        training.take_in([chunk])
-        training.save(must_be_scored=True)
-    return training
 
 
 @pytest.fixture
