@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from footfall.core.files import PathLike
 from footfall.evaluator.scoring import score
 from footfall.services.display import display
 from footfall.services.model_jobs import Job
 from footfall.services.model_search import Where, find_models
 from footfall.services.standings import Result, Standing, best_first, record_named
-from footfall.services.sweep import PathLike, Paths, paths_of, sources_of, sweep
+from footfall.services.sweep import Paths, paths_of, sources_of, sweep
 
 
 def evaluate(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from footfall.core.errors import InputError, RunError
-from footfall.core.files import OutputFile
+from footfall.core.files import OutputFile, PathLike, ending_in
 from footfall.core.imports import without_collections
 from footfall.core.rollout_file import encode_rollout, is_rollout, read_rollout
 from footfall.core.rollouts import Frame, Played, Rollout, Trajectory
@@ -22,7 +22,7 @@ from footfall.services.model_search import SUFFIX, Found, Where, find_models
 from footfall.services.rollout_request import Request
 from footfall.services.settings.sources import Sources
 from footfall.services.standings import Result, Standing, best_first, record_named
-from footfall.services.sweep import PathLike, Paths, paths_of, sources_of, sweep, warn_of_faults
+from footfall.services.sweep import Paths, paths_of, sources_of, sweep, warn_of_faults
 from footfall.services.tables import printable
 from footfall.sims.video import VIDEO_SUFFIXES
 
@@ -86,9 +86,7 @@ def _outputs(
     """By the `id` of each model. Those of several are numbered."""
     if name is None:
         return {}
-    path = Path(name)
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"{path} must end in {' or '.join(suffixes)}")
+    path = ending_in(name, suffixes)
     digits = len(str(len(models)))
     return {
         id(found): OutputFile(

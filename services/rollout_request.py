@@ -9,6 +9,7 @@ from typing import Any
 
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
+from footfall.core.files import PathLike
 from footfall.core.model_file import Model
 from footfall.core.rollouts import Rollout
 from footfall.core.wire import to_plain
@@ -25,13 +26,13 @@ class Request:
     max_steps: int | None = None
     past_termination: bool = False
     trial_episodes: int = 1
-    teacher: str | os.PathLike[str] | None = None
+    teacher: PathLike | None = None
     agree_within: float = Rollout.agree_within
     reward_predictor: str | None = None
-    video: str | os.PathLike[str] | None = None
+    video: PathLike | None = None
     window: bool = False
     speed: float = 1
-    save: str | os.PathLike[str] | None = None
+    save: PathLike | None = None
     replay_env: str | None = None
     replay_set: Mapping[str, Any] = field(default_factory=dict)
     part_at: float = Rollout.part_at

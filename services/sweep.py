@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from footfall.core.files import PathLike
 from footfall.core.scores import Episode, Record
 from footfall.services.display import scores_in_words
 from footfall.services.model_jobs import Job, Outcome, Plan, run_models
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 
 

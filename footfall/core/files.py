@@ -2,13 +2,22 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from footfall.core.errors import InputError
 
 PARTIAL = ".partial"
+
+PathLike = str | os.PathLike[str]
+
+
+def ending_in(name: PathLike, suffixes: Sequence[str]) -> Path:
+    """The user's path, if its suffix is one of these, in any case."""
+    if (path := Path(name)).suffix.lower() not in suffixes:
+        raise InputError(f"{path} must end in {' or '.join(suffixes)}")
+    return path
 
 
 class OutputFile:

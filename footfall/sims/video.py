@@ -11,7 +11,8 @@ import imageio_ffmpeg
 import numpy as np
 from PIL import Image
 
-from footfall.core.errors import InputError, RunError
+from footfall.core.errors import RunError
+from footfall.core.files import ending_in
 from footfall.core.rollouts import Pixels
 
 _FORMATS = {
@@ -27,8 +28,7 @@ VIDEO_SUFFIXES = tuple(_FORMATS)
 
 def encode(frames: Iterable[Pixels], fps: float, path: Path) -> None:
     """Write the format that `path`'s suffix names. Every frame takes the size of the first."""
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"{path} must end in {' or '.join(VIDEO_SUFFIXES)}")
+    ending_in(path, VIDEO_SUFFIXES)
     frames = iter(frames)
     first = next(frames)
     height, width, _ = first.shape

@@ -1,6 +1,5 @@
 """Exports a model file, and writes the result only once it has been seen to act the same."""
 
-import os
 import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -8,15 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from footfall.core.errors import InputError, RunError
-from footfall.core.files import OutputFile
+from footfall.core.files import OutputFile, PathLike, ending_in
 from footfall.core.imports import without_collections
 from footfall.core.model_file import Model
 from footfall.services.export.layout import as_metadata, describe
 
 TOLERANCE = 1e-5
 MOST_BYTES = 2**31 - 2**24  # of weights: a protobuf message ends at 2 GiB
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -30,9 +27,7 @@ def export(
     model: PathLike, out: PathLike, *, float32: bool = False, force: bool = False
 ) -> Exported:
     """With `float32` the graph suits more runtimes, and is no longer held to the tolerance."""
-    path, out = Path(model).expanduser(), Path(out)
-    if out.suffix.lower() != ".onnx":
-        raise InputError(f"{out} must end in .onnx")
+    path, out = Path(model).expanduser(), ending_in(out, (".onnx",))
     file = OutputFile(out, force=force)
     if path.is_dir():
         raise InputError(f"{path} is a directory: `footfall zoo fetch` gives a run's model file")

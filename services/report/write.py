@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from footfall.core.errors import InputError, RunError
-from footfall.core.files import OutputFile
+from footfall.core.files import OutputFile, PathLike, ending_in
 from footfall.evaluator.offline import COLLECTION
 from footfall.evaluator.zoo import Zoo
 from footfall.services.cli.common import connect, directory_of
@@ -18,8 +18,6 @@ from footfall.services.run_directory import RunDirectory
 from footfall.services.settings.sources import Sources
 
 USUAL_VIDEOS = 4
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,7 @@ def report(
         raise InputError("name a run directory, or a service's HOST:PORT")
     if videos < 0:
         raise InputError(f"--videos must be at least 0, not {videos}")
-    if (path := Path(out)).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path} must end in .html")
+    path = ending_in(out, (".html", ".htm"))
     file = OutputFile(path, force=force)
     sources = Sources(None, ({"env": env}, set or {}))
     sources.config()  # a mistyped setting is the user's to hear of, not a line on the page

@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 
 from footfall.core.errors import InputError
-from footfall.core.files import OutputFile
+from footfall.core.files import OutputFile, ending_in
 from footfall.sims.prosthetics import motion_files
 from footfall.sims.prosthetics.frame import FRAME_SECONDS
 from footfall.sims.prosthetics.pose import Pose
@@ -103,8 +103,7 @@ def record(
 
 
 def _output(path: str | Path, suffixes: tuple[str, ...], overwrite: bool) -> OutputFile:
-    if (path := Path(path)).suffix.lower() not in suffixes:
-        raise InputError(f"{path} must end in {' or '.join(suffixes)}")
+    path = ending_in(path, suffixes)
     if path.exists() and not overwrite:  # the guard's own words name the command's option
         raise InputError(f"{path} exists: choose another name, or ask to overwrite it")
     return OutputFile(path, force=overwrite)
