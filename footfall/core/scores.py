@@ -17,6 +17,8 @@ class Episode:
     fell: bool | None = None  # none where the task has no notion of it
     success: bool | None = None
     fault: str | None = None  # what cut it short
+    task: str | None = None  # its name, in an env of several
+    held_out: bool = False  # its task or its goal is never trained on
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,6 +69,7 @@ class Spaces:
     action_high: tuple[float, ...]
     action_shape: tuple[int, ...]
     action_dtype: str = "float32"  # an integer type where actions are discrete
+    tasks: tuple[str, ...] = ()  # the names in a one-hot that ends the observation's values
 
     def __post_init__(self) -> None:
         sizes = [*self.action_shape, *(size for field in self.fields for size in field.shape)]
@@ -79,6 +80,7 @@ class Spaces:
             or not np.isfinite(np.stack(self._bounds)).all()
             or self.action_dtype not in ("float32", "float64", *_INTEGERS)
             or not all(1 <= count <= MOST_CHOICES for count in self.choices)
+            or len(self.tasks) > self.value_size
             or not all(image_layout(field.shape) for field in self.images)
             or any(field.image for field in self.fields[: len(self.fields) - len(self.images)])
         ):
@@ -101,6 +103,11 @@ class Spaces:
     def value_size(self) -> int:
         """The floats of a flat observation that come before its pixels."""
         return sum(field.size for field in self.fields if not field.image)
+
+    @property
+    def task_columns(self) -> slice:
+        """Where a flat observation has its task's one-hot. Statistics leave it as it is."""
+        return slice(self.value_size - len(self.tasks), self.value_size)
 
     @property
     def packed_bytes(self) -> int:
