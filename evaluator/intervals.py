@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cache
-from math import atan, cos, fsum, inf, pi, sin, sqrt, tan
-from statistics import NormalDist, fmean
+from math import atan, cos, fsum, hypot, inf, pi, sin, sqrt, tan
+from statistics import NormalDist, fmean, harmonic_mean
 
 from footfall.core.scores import Interval
 
@@ -19,7 +19,7 @@ def mean_interval(values: Sequence[float], least: float = -inf) -> Interval | No
     return max(mean - half, least), mean + half
 
 
-def rate_interval(count: int, trials: int) -> Interval | None:
+def rate_interval(count: float, trials: float) -> Interval | None:
     """Wilson's score interval, which has a width even where all trials, or none, count."""
     if not trials:
         return None
@@ -30,6 +30,42 @@ def rate_interval(count: int, trials: int) -> Interval | None:
         0.0 if count == 0 else (centre - half) / scale,
         1.0 if count == trials else (centre + half) / scale,
     )
+
+
+def strata_mean_interval(strata: Sequence[Sequence[float]], least: float = -inf) -> Interval | None:
+    """Of the mean of the strata's means, such as tasks'. How far those lie apart is no error.
+
+    The degrees of freedom are Welch and Satterthwaite's. A stratum of one value shows no spread of
+    its own, so the spread of all the means then stands in, which errs wide.
+    """
+    if len(strata) < 2:
+        return mean_interval(strata[0], least) if strata else None
+    means = [fmean(values) for values in strata]
+    if min(map(len, strata)) < 2:
+        return mean_interval(means, least)
+    errors = [standard_error(values) / len(strata) for values in strata]
+    mean, half = fmean(means), hypot(*errors)
+    if half:
+        shares = zip(errors, strata, strict=True)
+        degrees = 1 / fsum((error / half) ** 4 / (len(values) - 1) for error, values in shares)
+        half *= t_quantile(_UPPER, max(1, int(degrees + 1e-9)))
+    return max(mean - half, least), mean + half
+
+
+def strata_rate_interval(strata: Sequence[Sequence[bool]]) -> Interval | None:
+    """Of the mean of the strata's rates: Wilson's, for as many trials as would be as uncertain.
+
+    Tasks that always succeed or always fail make the mean surer than its rate suggests. Each is
+    taken to have had a little of both, for a few trials cannot show that it is certain.
+    """
+    if len(strata) < 2:
+        return rate_interval(sum(strata[0]), len(strata[0])) if strata else None
+    rate = fmean(map(fmean, strata))
+    trials = len(strata) * harmonic_mean([len(each) for each in strata])
+    rates = [(sum(each) + 0.5) / (len(each) + 1) for each in strata]
+    variance = fsum(p * (1 - p) / len(each) for p, each in zip(rates, strata, strict=True))
+    trials = max(trials, rate * (1 - rate) * len(strata) ** 2 / variance)
+    return rate_interval(rate * trials, trials)
 
 
 def standard_error(values: Sequence[float]) -> float:

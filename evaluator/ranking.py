@@ -16,7 +16,7 @@ def ranks(scores: Scores, config: ZooConfig) -> dict[Record, tuple[float, ...]]:
     elif config.rank_without_falls:
         shaping, env = (1, *shaping), (1, *env)
     # A fault may have spared its episode any cost, so no return can make up for one.
-    whole = -scores.faults / scores.episodes
+    whole = -scores.fault_rate
     shaping, env = (whole, *shaping), (whole, *env)
     keys: dict[Record, tuple[float, ...]] = {
         "shaping_reward": shaping,

@@ -1,10 +1,12 @@
 """From episodes to scores."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
-from footfall.core.scores import Episode, Interval, Scores
-from footfall.evaluator.intervals import mean_interval, rate_interval
+from footfall.core.scores import Episode, Interval, Scores, TaskScores
+from footfall.evaluator.intervals import strata_mean_interval, strata_rate_interval
 
 
 def score(episodes: Sequence[Episode]) -> Scores:
@@ -13,9 +15,38 @@ def score(episodes: Sequence[Episode]) -> Scores:
     Its own partial return could beat a whole episode's, where rewards are negative. For the same
     reason an evaluation with nothing but faults has no returns.
     """
+    trained = trained_on(episodes)
+    seeds = tuple(episode.seed for episode in episodes)
+    scores = replace(_means(trained), episodes=len(episodes), seeds=seeds)
+    if all(episode.task is None for episode in episodes):
+        return scores
+    unseen = [episode for episode in episodes if episode.held_out]
+    apart = _means(unseen)
+    return replace(
+        scores,
+        tasks=(*_of_each_task(trained), *_of_each_task(unseen)),
+        held_out_success_rate=apart.success_rate,
+        held_out_env_reward=apart.env_reward,
+        held_out_success_rate_interval=apart.success_rate_interval,
+    )
+
+
+def trained_on(episodes: Sequence[Episode]) -> list[Episode]:
+    """Those that may choose a model."""
+    return [episode for episode in episodes if not episode.held_out]
+
+
+def returns(episodes: Sequence[Episode], kind: str) -> list[float]:
+    """Each episode's shaping or env reward, with the worst of them in place of a fault's."""
+    worst: float = min((getattr(episode, kind) for episode in episodes), default=0.0)
+    return [worst if episode.fault else getattr(episode, kind) for episode in episodes]
+
+
+def _means(episodes: Sequence[Episode]) -> Scores:
+    """Each is the mean of the tasks' own means."""
     whole = [episode for episode in episodes if episode.fault is None]
 
-    def counted(kind: str, *, without_falls: bool = False) -> list[float]:
+    def counted(kind: str, *, without_falls: bool = False) -> list[list[float]]:
         pairs = [
             (episode, value)
             for episode, value in zip(episodes, returns(episodes, kind), strict=True)
@@ -23,18 +54,18 @@ def score(episodes: Sequence[Episode]) -> Scores:
         ]
         if all(episode.fault for episode, _ in pairs) or (without_falls and fall_rate is None):
             return []
-        return [value for _, value in pairs]
+        return [*_by_task(pairs).values()]
 
     def rate(kind: str) -> tuple[float | None, Interval | None]:
         if all(getattr(episode, kind) is None for episode in episodes):
             return None, None
-        count = sum(bool(getattr(episode, kind)) for episode in whole)
-        return count / len(episodes), rate_interval(count, len(episodes))
+        tasks = [*_by_task([(each, _counts(each, kind)) for each in episodes]).values()]
+        return _mean(tasks), strata_rate_interval(tasks)
 
     fall_rate, fall_interval = rate("fell")
     success_rate, success_interval = rate("success")
     shaping, env = counted("shaping_reward"), counted("env_reward")
-    lengths = [episode.length for episode in whole]
+    lengths = [*_by_task([(episode, episode.length) for episode in whole]).values()]
     return Scores(
         episodes=len(episodes),
         shaping_reward=_mean(shaping),
@@ -45,20 +76,47 @@ def score(episodes: Sequence[Episode]) -> Scores:
         faults=len(episodes) - len(whole),
         shaping_reward_without_falls=_mean(counted("shaping_reward", without_falls=True)),
         env_reward_without_falls=_mean(counted("env_reward", without_falls=True)),
-        seeds=tuple(episode.seed for episode in episodes),
-        shaping_reward_interval=mean_interval(shaping),
-        env_reward_interval=mean_interval(env),
+        seeds=(),
+        shaping_reward_interval=strata_mean_interval(shaping),
+        env_reward_interval=strata_mean_interval(env),
         fall_rate_interval=fall_interval,
-        length_interval=mean_interval(lengths, least=0.0),
+        length_interval=strata_mean_interval(lengths, least=0.0),
         success_rate_interval=success_interval,
     )
 
 
-def returns(episodes: Sequence[Episode], kind: str) -> list[float]:
-    """Each episode's shaping or env reward, with the worst of them in place of a fault's."""
-    worst: float = min((getattr(episode, kind) for episode in episodes), default=0.0)
-    return [worst if episode.fault else getattr(episode, kind) for episode in episodes]
+def _of_each_task(episodes: Sequence[Episode]) -> list[TaskScores]:
+    """Of episodes that are all held out, or none. These average to the scores of `_means`."""
+    has_success = any(episode.success is not None for episode in episodes)
+    has_return = any(episode.fault is None for episode in episodes)
+    earned = _by_task([*zip(episodes, returns(episodes, "env_reward"), strict=True)])
+    tasks = []
+    for name, own in sorted(_by_task([(each, each) for each in episodes]).items()):
+        successes = [[_counts(episode, "success") for episode in own]] if has_success else []
+        tasks.append(
+            TaskScores(
+                name=name,
+                held_out=own[0].held_out,
+                episodes=len(own),
+                success_rate=_mean(successes),
+                env_reward=fmean(earned[name]) if has_return else None,
+                faults=sum(episode.fault is not None for episode in own),
+                success_rate_interval=strata_rate_interval(successes),
+            )
+        )
+    return tasks
 
 
-def _mean(values: Sequence[float]) -> float | None:
-    return fmean(values) if values else None
+def _counts(episode: Episode, kind: str) -> bool:
+    return episode.fault is None and bool(getattr(episode, kind))
+
+
+def _by_task[T](pairs: Sequence[tuple[Episode, T]]) -> dict[str, list[T]]:
+    values = defaultdict(list)
+    for episode, value in pairs:
+        values[episode.task or ""].append(value)
+    return values
+
+
+def _mean(tasks: Sequence[Sequence[float]]) -> float | None:
+    return fmean(map(fmean, tasks)) if tasks else None

@@ -1,6 +1,7 @@
 """Evaluation's records, from one job to a zoo entry."""
 
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal, get_args
 
 Record = Literal["shaping_reward", "env_reward", "fall_rate", "success_rate"]
@@ -22,8 +23,25 @@ class Episode:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TaskScores:
+    """Means over the episodes of one task, in an env of several."""
+
+    name: str
+    held_out: bool
+    episodes: int
+    success_rate: float | None
+    env_reward: float | None
+    faults: int = 0
+    success_rate_interval: Interval | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Scores:
-    """Means over episodes; none where one does not apply."""
+    """Means over episodes; none where one does not apply.
+
+    Of several tasks each weighs the same. Held-out ones count only in `episodes`, `seeds`, `tasks`
+    and the `held_out_` means.
+    """
 
     episodes: int
     shaping_reward: float | None
@@ -40,10 +58,22 @@ class Scores:
     fall_rate_interval: Interval | None = None
     length_interval: Interval | None = None
     success_rate_interval: Interval | None = None
+    tasks: tuple[TaskScores, ...] = ()  # by name, held-out ones last
+    held_out_success_rate: float | None = None
+    held_out_env_reward: float | None = None
+    held_out_success_rate_interval: Interval | None = None
+
+    @property
+    def fault_rate(self) -> float:
+        if rates := [task.faults / task.episodes for task in self.tasks if not task.held_out]:
+            return fmean(rates)
+        return self.faults / max(1, self.episodes)
 
     @property
     def failure_rate(self) -> float:
         """Falls and faults together: what a limit on the fall rate is held against."""
+        if self.tasks:  # rounded, so that a rate at the limit is not under it by a float's error
+            return round((self.fall_rate or 0) + self.fault_rate, 12)
         return (round((self.fall_rate or 0) * self.episodes) + self.faults) / self.episodes
 
 

@@ -26,9 +26,11 @@ def list_entries(
     run: Run, token_file: TokenFile = None, ca_file: CaFile = None, as_json: Json = False
 ) -> None:
     """List the models that a run has kept, with 95% intervals, and why each is there."""
+    from footfall.core.wire import to_plain
+
     with _open(run, token_file, ca_file) as zoo:
         entries = zoo.entries()
-    answer(as_json, [vars(entry) for entry in entries], "" if as_json else _table(entries))
+    answer(as_json, to_plain(entries), "" if as_json else _table(entries))
 
 
 def fetch(
@@ -43,6 +45,7 @@ def fetch(
 ) -> None:
     """Copy a model out of the zoo: the best, unless an option says which."""
     from footfall.core.model_file import Model
+    from footfall.core.wire import to_plain
 
     if by is not None and by not in RECORDS:
         raise InputError(f"--by cannot be {by!r}{nearest(by, RECORDS)}")
@@ -53,7 +56,7 @@ def fetch(
         entry = zoo.find(by, id)
         model = Model.decode(data := zoo.model(entry.id), f"the zoo's model {entry.id}")
     OutputFile(out, force=force or _is_from(out, model.header.origin.run)).write(data)
-    answer(as_json, {**vars(entry), "path": str(out)}, f"Wrote model {entry.id} to {out}.")
+    answer(as_json, {**to_plain(entry), "path": str(out)}, f"Wrote model {entry.id} to {out}.")
 
 
 def _is_from(file: Path, run: str) -> bool:

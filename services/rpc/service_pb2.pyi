@@ -41,8 +41,58 @@ class Process(_message.Message):
 Global___Process: _TypeAlias = Process  # noqa: Y015
 
 @_typing.final
+class TaskScores(_message.Message):
+    """Means over the episodes of one task, in an env of several."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    HELD_OUT_FIELD_NUMBER: _builtins.int
+    EPISODES_FIELD_NUMBER: _builtins.int
+    SUCCESS_RATE_FIELD_NUMBER: _builtins.int
+    ENV_REWARD_FIELD_NUMBER: _builtins.int
+    FAULTS_FIELD_NUMBER: _builtins.int
+    SUCCESS_RATE_INTERVAL_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    held_out: _builtins.bool
+    """the task, or its goals, are never trained on"""
+    episodes: _builtins.int
+    success_rate: _builtins.float
+    env_reward: _builtins.float
+    faults: _builtins.int
+    @_builtins.property
+    def success_rate_interval(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        held_out: _builtins.bool = ...,
+        episodes: _builtins.int = ...,
+        success_rate: _builtins.float | None = ...,
+        env_reward: _builtins.float | None = ...,
+        faults: _builtins.int = ...,
+        success_rate_interval: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_success_rate", b"_success_rate", "env_reward", b"env_reward", "success_rate", b"success_rate"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_success_rate", b"_success_rate", "env_reward", b"env_reward", "episodes", b"episodes", "faults", b"faults", "held_out", b"held_out", "name", b"name", "success_rate", b"success_rate", "success_rate_interval", b"success_rate_interval"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__env_reward: _TypeAlias = _typing.Literal["env_reward"]  # noqa: Y015
+    _WhichOneofArgType__env_reward: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward"]  # noqa: Y015
+    _WhichOneofReturnType__success_rate: _TypeAlias = _typing.Literal["success_rate"]  # noqa: Y015
+    _WhichOneofArgType__success_rate: _TypeAlias = _typing.Literal["_success_rate", b"_success_rate"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__env_reward) -> _WhichOneofReturnType__env_reward | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__success_rate) -> _WhichOneofReturnType__success_rate | None: ...
+
+Global___TaskScores: _TypeAlias = TaskScores  # noqa: Y015
+
+@_typing.final
 class ZooEntry(_message.Message):
-    """A model and its means over evaluation episodes. A score that does not apply is unset."""
+    """A model and its means over evaluation episodes. A score that does not apply is unset.
+    Of several tasks each weighs the same, and held-out ones enter only the held_out_ means.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -72,6 +122,10 @@ class ZooEntry(_message.Message):
     CONTESTED_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
     WHY_FIELD_NUMBER: _builtins.int
+    TASKS_FIELD_NUMBER: _builtins.int
+    HELD_OUT_SUCCESS_RATE_FIELD_NUMBER: _builtins.int
+    HELD_OUT_ENV_REWARD_FIELD_NUMBER: _builtins.int
+    HELD_OUT_SUCCESS_RATE_INTERVAL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """the checkpoint's number"""
     stage: _builtins.int
@@ -97,6 +151,8 @@ class ZooEntry(_message.Message):
     """where the model came from, in words"""
     why: _builtins.str
     """it is in the zoo, in words"""
+    held_out_success_rate: _builtins.float
+    held_out_env_reward: _builtins.float
     @_builtins.property
     def records(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """those of its stage that it holds now"""
@@ -119,6 +175,12 @@ class ZooEntry(_message.Message):
     def contested(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """the records for which it has a duel to play"""
 
+    @_builtins.property
+    def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaskScores]:
+        """by name, held-out ones last"""
+
+    @_builtins.property
+    def held_out_success_rate_interval(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
     def __init__(
         self,
         *,
@@ -148,10 +210,14 @@ class ZooEntry(_message.Message):
         contested: _abc.Iterable[_builtins.str] | None = ...,
         origin: _builtins.str = ...,
         why: _builtins.str = ...,
+        tasks: _abc.Iterable[Global___TaskScores] | None = ...,
+        held_out_success_rate: _builtins.float | None = ...,
+        held_out_env_reward: _builtins.float | None = ...,
+        held_out_success_rate_interval: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "env_reward", b"env_reward", "env_reward_without_falls", b"env_reward_without_falls", "fall_rate", b"fall_rate", "length", b"length", "shaping_reward", b"shaping_reward", "shaping_reward_without_falls", b"shaping_reward_without_falls", "success_rate", b"success_rate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_held_out_env_reward", b"_held_out_env_reward", "_held_out_success_rate", b"_held_out_success_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "env_reward", b"env_reward", "env_reward_without_falls", b"env_reward_without_falls", "fall_rate", b"fall_rate", "held_out_env_reward", b"held_out_env_reward", "held_out_success_rate", b"held_out_success_rate", "length", b"length", "shaping_reward", b"shaping_reward", "shaping_reward_without_falls", b"shaping_reward_without_falls", "success_rate", b"success_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "complete", b"complete", "contested", b"contested", "dropped", b"dropped", "env_reward", b"env_reward", "env_reward_interval", b"env_reward_interval", "env_reward_without_falls", b"env_reward_without_falls", "episodes", b"episodes", "fall_rate", b"fall_rate", "fall_rate_interval", b"fall_rate_interval", "faults", b"faults", "id", b"id", "length", b"length", "length_interval", b"length_interval", "origin", b"origin", "records", b"records", "seconds", b"seconds", "seeds", b"seeds", "shaping_reward", b"shaping_reward", "shaping_reward_interval", b"shaping_reward_interval", "shaping_reward_without_falls", b"shaping_reward_without_falls", "stage", b"stage", "steps", b"steps", "success_rate", b"success_rate", "success_rate_interval", b"success_rate_interval", "updates", b"updates", "why", b"why"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_held_out_env_reward", b"_held_out_env_reward", "_held_out_success_rate", b"_held_out_success_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "complete", b"complete", "contested", b"contested", "dropped", b"dropped", "env_reward", b"env_reward", "env_reward_interval", b"env_reward_interval", "env_reward_without_falls", b"env_reward_without_falls", "episodes", b"episodes", "fall_rate", b"fall_rate", "fall_rate_interval", b"fall_rate_interval", "faults", b"faults", "held_out_env_reward", b"held_out_env_reward", "held_out_success_rate", b"held_out_success_rate", "held_out_success_rate_interval", b"held_out_success_rate_interval", "id", b"id", "length", b"length", "length_interval", b"length_interval", "origin", b"origin", "records", b"records", "seconds", b"seconds", "seeds", b"seeds", "shaping_reward", b"shaping_reward", "shaping_reward_interval", b"shaping_reward_interval", "shaping_reward_without_falls", b"shaping_reward_without_falls", "stage", b"stage", "steps", b"steps", "success_rate", b"success_rate", "success_rate_interval", b"success_rate_interval", "tasks", b"tasks", "updates", b"updates", "why", b"why"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__env_reward: _TypeAlias = _typing.Literal["env_reward"]  # noqa: Y015
     _WhichOneofArgType__env_reward: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward"]  # noqa: Y015
@@ -159,6 +225,10 @@ class ZooEntry(_message.Message):
     _WhichOneofArgType__env_reward_without_falls: _TypeAlias = _typing.Literal["_env_reward_without_falls", b"_env_reward_without_falls"]  # noqa: Y015
     _WhichOneofReturnType__fall_rate: _TypeAlias = _typing.Literal["fall_rate"]  # noqa: Y015
     _WhichOneofArgType__fall_rate: _TypeAlias = _typing.Literal["_fall_rate", b"_fall_rate"]  # noqa: Y015
+    _WhichOneofReturnType__held_out_env_reward: _TypeAlias = _typing.Literal["held_out_env_reward"]  # noqa: Y015
+    _WhichOneofArgType__held_out_env_reward: _TypeAlias = _typing.Literal["_held_out_env_reward", b"_held_out_env_reward"]  # noqa: Y015
+    _WhichOneofReturnType__held_out_success_rate: _TypeAlias = _typing.Literal["held_out_success_rate"]  # noqa: Y015
+    _WhichOneofArgType__held_out_success_rate: _TypeAlias = _typing.Literal["_held_out_success_rate", b"_held_out_success_rate"]  # noqa: Y015
     _WhichOneofReturnType__length: _TypeAlias = _typing.Literal["length"]  # noqa: Y015
     _WhichOneofArgType__length: _TypeAlias = _typing.Literal["_length", b"_length"]  # noqa: Y015
     _WhichOneofReturnType__shaping_reward: _TypeAlias = _typing.Literal["shaping_reward"]  # noqa: Y015
@@ -173,6 +243,10 @@ class ZooEntry(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__env_reward_without_falls) -> _WhichOneofReturnType__env_reward_without_falls | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__fall_rate) -> _WhichOneofReturnType__fall_rate | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__held_out_env_reward) -> _WhichOneofReturnType__held_out_env_reward | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__held_out_success_rate) -> _WhichOneofReturnType__held_out_success_rate | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__length) -> _WhichOneofReturnType__length | None: ...
     @_typing.overload
