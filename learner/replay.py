@@ -11,6 +11,7 @@ from footfall.core.records import Transitions
 from footfall.core.spaces import Spaces
 from footfall.learner.algorithms.batch import Batch
 from footfall.learner.returns import n_step_returns
+from footfall.learner.task_index import TaskIndex
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,15 @@ class Replay:
         self._spaces = spaces
         self._columns = spaces.transition_columns
         self._rows = torch.empty(capacity, sum(self._columns), device=device)
-        self._added = 0
-        self._tails: dict[str, _Tail] = {}
+        self.clear()
 
     def __len__(self) -> int:
         return min(self._added, self.capacity)
 
     def clear(self) -> None:
-        self._added, self._tails = 0, {}
+        self._added = 0
+        self._tails: dict[str, _Tail] = {}
+        self._by_task = TaskIndex(len(self._spaces.tasks)) if self._spaces.tasks else None
 
     def add(self, life: str, sequence: int, chunk: Transitions) -> None:
         """Every step can be sampled at once; the last few are rewritten when their sequel comes."""
@@ -47,6 +49,10 @@ class Replay:
         lap = self._added // self.capacity
         self._added += len(chunk)
         oldest = self._added - self.capacity
+        unpack = self._spaces.unpack
+        if self._by_task:
+            one_hot = unpack(chunk.observation)[0][:, self._spaces.task_columns]
+            self._by_task.add(positions, one_hot.argmax(1), oldest)
         steps = chunk
         tail = self._tails.pop(life, None)
         if tail and tail.sequence + 1 == sequence:
@@ -54,7 +60,6 @@ class Replay:
             positions = np.concatenate([tail.positions, positions])
 
         returns = n_step_returns(steps, self._n_step, self._gamma)
-        unpack = self._spaces.unpack
         columns: list[NDArray[Any]] = [*unpack(steps.observation), steps.action]
         columns += [returns.reward[:, None]]
         columns += [*unpack(steps.next_observation[returns.last]), returns.discount[:, None]]
@@ -75,13 +80,18 @@ class Replay:
     ) -> Batch:
         """Draws with raw observations. Each field is [batches, size, ...].
 
-        A draw's age is u^recency of the replay, for a uniform u.
+        A draw's age is u^recency of the replay, for a uniform u. In a multi-task env each batch
+        holds as many steps of each task, and that age is among the task's own.
         """
         u = torch.rand(
             batches * size, generator=generator, dtype=torch.float64, device=self._rows.device
         )
-        index = (self._added - 1 - (u**recency * len(self)).long()) % self.capacity
-        rows = self._rows.index_select(0, index).view(batches, size, -1)
+        if self._by_task:
+            drawn = self._by_task.draw((u**recency).numpy(force=True))
+            positions = torch.from_numpy(drawn).to(u.device)
+        else:
+            positions = self._added - 1 - (u**recency * len(self)).long()
+        rows = self._rows.index_select(0, positions % self.capacity).view(batches, size, -1)
         observation, action, reward, next_observation, discount = torch.split(
             rows, self._columns, 2
         )

@@ -13,6 +13,7 @@ from footfall.core.recipe import known
 from footfall.core.records import Chunk, Transitions
 from footfall.core.spaces import Floats, Packed
 from footfall.learner.algorithms import Algorithm
+from footfall.learner.algorithms.by_task import ByTask
 from footfall.learner.algorithms.ppo import PPO, Minibatch
 from footfall.learner.limiter import LEAST_HORIZON
 from footfall.learner.returns import advantages
@@ -92,7 +93,8 @@ class Rounds:
         observations = _Observations(steps.observation, ppo)
         value = observations.values()
         next_value = _Observations(steps.next_observation, ppo).values()
-        scaled = replace(steps, reward=ppo.scale_reward(ppo.tensor(steps.reward)).numpy(force=True))
+        reward = ppo.scale_reward(ppo.tensor(steps.reward), observations.tasks)
+        scaled = replace(steps, reward=reward.numpy(force=True))
         advantage = advantages(scaled, value, next_value, recipe.discount, recipe.gae_lambda)
         standard = (advantage - advantage.mean()) / (advantage.std(ddof=1) + 1e-8)
         columns = [ppo.tensor(x) for x in (steps.action, log_prob, standard, value + advantage)]
@@ -109,6 +111,7 @@ class _Observations:
         values, pixels = ppo.policy.spaces.unpack(packed)
         self._values, self._pixels = ppo.policy.standardise(ppo.tensor(values)), ppo.tensor(pixels)
         self._ppo = ppo
+        self.tasks = ByTask(self._values, ppo.policy.spaces)
 
     def __getitem__(self, rows: Tensor) -> Tensor:
         values, pixels = self._values.index_select(0, rows), self._pixels.index_select(0, rows)

@@ -41,6 +41,30 @@ class Linear(nn.Module):
         return torch.bmm(x, self.weight).add_(self.bias)  # quicker than baddbmm on a CPU
 
 
+class Output(Linear):
+    """A network's last layer. With `task_heads`, each task has one of its own."""
+
+    def __init__(
+        self,
+        members: int,
+        inputs: int,
+        outputs: int,
+        spaces: Spaces,
+        config: AlgorithmConfig,
+        gain: float = 1.0,
+    ) -> None:
+        tasks = len(spaces.tasks) if config.task_heads else 1
+        super().__init__(members, inputs, outputs * tasks, gain)
+        self.tasks, self._task_columns = tasks, spaces.task_columns
+
+    def for_task(self, x: Tensor, observation: Tensor) -> Tensor:
+        """Like `forward`, with each row through the layer of its observation's task."""
+        if self.tasks == 1:
+            return self.forward(x)
+        one_hot = observation[:, None, self._task_columns]
+        return (self.forward(x).unflatten(-1, (-1, self.tasks)) * one_hot).sum(-1)
+
+
 def rms_norm(rows: Tensor) -> Tensor:
     """Each row ÷ its root mean square. On a CPU this is 3 times as fast as `torch.rms_norm`."""
     lengths = rows.new_full((rows.shape[0], 1), rows.shape[1] ** 0.5)
@@ -102,9 +126,9 @@ class Actor(nn.Module):
         self.hidden = Layers(config.heads, self.towers.outputs, widths, config.actor)
         outputs = outputs or spaces.action_size * (2 if self.stochastic else 1)
         # Small first actions start where tanh passes gradients.
-        self.out = Linear(config.heads, self.hidden.outputs, outputs, gain=0.1)
+        self.out = Output(config.heads, self.hidden.outputs, outputs, spaces, config, gain=0.1)
         if self.stochastic:
-            self.out.bias.detach()[..., spaces.action_size :] += FIRST_LOG_STD
+            self.out.bias.detach()[..., spaces.action_size * self.out.tasks :] += FIRST_LOG_STD
 
     def forward(self, observation: Tensor) -> Tensor:
         """[batch, observation] → actions in [-1, 1], [heads, batch, action]"""
@@ -129,8 +153,7 @@ class Actor(nn.Module):
         return self._head(self.encoder.encode(observation))
 
     def _head(self, features: Tensor) -> Tensor:
-        outputs: Tensor = self.out(self.hidden(self.towers(features)))
-        return outputs
+        return self.out.for_task(self.hidden(self.towers(features)), features)
 
 
 class Critic(nn.Module):
@@ -147,7 +170,7 @@ class Critic(nn.Module):
         self.action_tower = Layers(self.twins, spaces.action_size, network.action_tower, network)
         members, inputs = self.heads * self.twins, self.towers.outputs + self.action_tower.outputs
         self.hidden = Layers(members, inputs, known(network.hidden), network)
-        self.out = Linear(members, self.hidden.outputs, 1)
+        self.out = Output(members, self.hidden.outputs, 1, spaces, config)
 
     def forward(self, observation: Tensor, action: Tensor) -> Tensor:
         """[batch, observation], [heads or 1, batch, action] → Q, [heads, twins, batch]"""
@@ -156,8 +179,7 @@ class Critic(nn.Module):
             x = torch.cat([observation.unsqueeze(0), action], -1)
         else:
             x = self._joined(observation, action)
-        q: Tensor = self.out(self.hidden(x))
-        return q.view(self.heads, self.twins, -1)
+        return self.out.for_task(self.hidden(x), observation).view(self.heads, self.twins, -1)
 
     def _joined(self, observation: Tensor, action: Tensor) -> Tensor:
         # The heads' actions pass through the shared tower as one long batch.

@@ -18,8 +18,10 @@ REACH = 10.0  # spreads from the mean, within which a value counts in full
 class Statistics(nn.Module):
     """The running mean and spread of each feature, and the map that standardises by them."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, raw: int = 0) -> None:
+        """The last `raw` features are never shifted or scaled."""
         super().__init__()
+        self._mapped = slice(size - raw)
         self.count = nn.Buffer(torch.zeros((), dtype=torch.float64))
         self.mean = nn.Buffer(torch.zeros(size, dtype=torch.float64))
         self.variance = nn.Buffer(torch.ones(size, dtype=torch.float64))
@@ -70,8 +72,9 @@ class Statistics(nn.Module):
         return values.clamp(centre - REACH * spread, centre + REACH * spread)
 
     def _refresh(self) -> None:
-        self.shift.copy_(self.mean)
-        self.scale.copy_(1 / self.spread)
+        mapped = self._mapped
+        self.shift[mapped].copy_(self.mean[mapped])
+        self.scale[mapped].copy_(1 / self.spread[mapped])
 
 
 class Policy(nn.Module):
@@ -81,7 +84,7 @@ class Policy(nn.Module):
         super().__init__()
         self.spaces = spaces
         self.config = config = config.fitted(spaces)
-        self.statistics = Statistics(spaces.value_size)
+        self.statistics = Statistics(spaces.value_size, raw=len(spaces.tasks))
         self.actor = actor_for(spaces, config)
         self.critic = Critic(spaces, config) if config.heads > 1 else None
 

@@ -16,6 +16,7 @@ STRUCTURE = (
     "critic",
     "critics",
     "heads",
+    "task_heads",
     "soap",
     "normalise_observations",
     "observation_clip",
@@ -103,6 +104,10 @@ class AlgorithmConfig(Section):
         ge=1,
     )
     heads: int = setting(1, "Actor-critic pairs on shared towers, which vote on actions.", ge=1)
+    task_heads: bool = setting(
+        False,
+        "In a multi-task env, give each task its own last layer in the actor and the critics.",
+    )
 
     actor_rate: float = setting(7e-4, "The actor's learning rate.", gt=0)
     critic_rate: float = setting(1.5e-3, "The critics' learning rate.", gt=0)
@@ -161,6 +166,8 @@ class AlgorithmConfig(Section):
             raise InputError("algorithm.exploration.actor_scales needs values, each at least 0")
         if self.on_policy and self.heads > 1:
             raise InputError("PPO has no ensemble: leave algorithm.heads at 1, or use --algo sac")
+        if self.on_policy and self.task_heads:
+            raise InputError("PPO takes no algorithm.task_heads: leave it off, or use --algo sac")
         if self.on_policy and self.exploration.noise:
             raise InputError(
                 "PPO explores by its own distribution: leave algorithm.exploration.noise unset"
@@ -182,6 +189,8 @@ class AlgorithmConfig(Section):
                 f"{self.name.upper()} needs continuous actions, and the env's are discrete: "
                 "use --algo ppo"
             )
+        if self.task_heads and not spaces.tasks:
+            raise InputError("algorithm.task_heads needs a multi-task env with its one-hot")
         for key, network in self._networks.items():
             if network.towers and spaces.images:
                 raise InputError(f"algorithm.{key}.towers cannot slice an observation with images")

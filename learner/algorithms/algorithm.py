@@ -45,7 +45,7 @@ class Algorithm(ABC):
             noise_seed = int(torch.randint(2**62, ()))
         self.actor = self.policy.actor
         self.average_actor = Target(self.actor)
-        self.scale_reward = RewardScale(config).to(device)
+        self.scale_reward = RewardScale(config, spaces).to(device)
         self.generator = torch.Generator(device).manual_seed(noise_seed)
         self._updates = 0
         largest = max(weight.numel() for weight in self.critic.parameters())

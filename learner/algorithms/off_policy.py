@@ -14,6 +14,7 @@ from footfall.core.spaces import Spaces
 from footfall.learner.algorithms.adam import Adam, HeadAdam
 from footfall.learner.algorithms.algorithm import Algorithm, Target, matmul_precision
 from footfall.learner.algorithms.batch import Batch
+from footfall.learner.algorithms.by_task import ByTask
 
 
 class OffPolicy(Algorithm):
@@ -51,7 +52,7 @@ class OffPolicy(Algorithm):
     def learn(self, batch: Batch, train_actor: bool) -> None:
         """The device's part of an update, which `capture.py` records."""
         with matmul_precision(self._fast, self.device):
-            self._learn(batch, train_actor)
+            self._learn(batch, ByTask(batch.observation, self.policy.spaces), train_actor)
 
     def imitate(self, batch: Batch, actions: Tensor) -> None:
         """One supervised step of every head towards a teacher's actions, [batch, action]."""
@@ -68,14 +69,14 @@ class OffPolicy(Algorithm):
         return {
             "critic_loss": float(self._critic_loss),
             "actor_loss": float(self._actor_loss),
-            "q": float(self._q / self.scale_reward.factor),
+            "q": float(self._q),
         }
 
     def _new_critic(self) -> Critic:
         return self.policy.critic or Critic(self.policy.spaces, self.config)
 
     @abstractmethod
-    def _learn(self, batch: Batch, train_actor: bool) -> None: ...
+    def _learn(self, batch: Batch, tasks: ByTask, train_actor: bool) -> None: ...
 
     @property
     def _actor_is_due(self) -> bool:
@@ -84,14 +85,14 @@ class OffPolicy(Algorithm):
     def _noise(self, like: Tensor) -> Tensor:
         return torch.randn(like.shape, generator=self.generator, device=self.device)
 
-    def _step_critics(self, batch: Batch, next_value: Tensor, weight: float) -> None:
+    def _step_critics(self, batch: Batch, tasks: ByTask, next_value: Tensor, weight: float) -> None:
         """Regress each head's critics on reward + discount × its `next_value`, [heads, batch]."""
-        target = torch.addcmul(self.scale_reward(batch.reward), batch.discount, next_value)
+        target = torch.addcmul(self.scale_reward(batch.reward, tasks), batch.discount, next_value)
         q = self.critic(batch.observation, batch.action.unsqueeze(0))
         loss = mse_loss(q, target.unsqueeze(1).expand_as(q)) * (weight * self.critic.twins)
         self.critic_optimiser.minimise(loss)
         self._critic_loss.copy_(loss.detach())
-        self._q.copy_(q.detach().mean())
+        self._q.copy_((q.detach() / tasks.for_rows(self.scale_reward.factor)).mean())
 
     def _step_actor(self, loss: Tensor, optimiser: Adam) -> None:
         optimiser.minimise(loss)

@@ -14,6 +14,7 @@ from footfall.core.recipe import AlgorithmConfig, known
 from footfall.core.spaces import Spaces
 from footfall.learner.algorithms.adam import Adam
 from footfall.learner.algorithms.algorithm import Algorithm, matmul_precision
+from footfall.learner.algorithms.by_task import ByTask
 
 MOST_LOG_RATIO = 20.0  # a step from a much older policy must not overflow the loss
 _REPORTED = ("actor_loss", "critic_loss", "entropy", "kl", "clipped", "value")
@@ -58,7 +59,9 @@ class PPO(Algorithm):
 
         with torch.no_grad():
             kl, share = (ratio - 1 - log_ratio).mean(), (clipped != ratio).float().mean()
-            self._latest = torch.stack([-surrogate, error, entropy, kl, share, value.mean()])
+            tasks = ByTask(batch.observation, self.policy.spaces)
+            worth = (value / tasks.for_rows(self.scale_reward.factor)).mean()
+            self._latest = torch.stack([-surrogate, error, entropy, kl, share, worth])
         return config.value_weight * error - surrogate - known(config.entropy_weight) * entropy
 
     def update(self, batch: Minibatch, train_actor: bool = True) -> None:
@@ -85,8 +88,7 @@ class PPO(Algorithm):
 
     def losses(self) -> dict[str, float]:
         """`kl` and `clipped` say how far the policy has moved. `value` is in the env's units."""
-        latest = dict(zip(_REPORTED, self._latest.tolist(), strict=True))
-        return latest | {"value": latest["value"] / float(self.scale_reward.factor)}
+        return dict(zip(_REPORTED, self._latest.tolist(), strict=True))
 
     def _new_critic(self) -> Value:
         return Value(self.policy.actor.encoder.outputs, self.config)

@@ -4,27 +4,34 @@ import torch
 from torch import Tensor, nn
 
 from footfall.core.recipe import AlgorithmConfig
+from footfall.core.spaces import Spaces
+from footfall.learner.algorithms.by_task import ByTask
 
 VALUE_SIZE = 10.0  # in the critics' units, the value of earning a typical reward for ever
 MEMORY = 1000  # updates, or rounds of PPO, over which the size of rewards is averaged
 
 
 class RewardScale(nn.Module):
-    """Multiplies rewards by the configured factor, or else divides them by their running RMS."""
+    """Multiplies rewards by the configured factor, or else divides them by their running RMS.
 
-    def __init__(self, config: AlgorithmConfig) -> None:
+    Each task has its own, so that one with large rewards does not drown the others.
+    """
+
+    def __init__(self, config: AlgorithmConfig, spaces: Spaces) -> None:
         super().__init__()
+        ones = torch.ones(len(spaces.tasks) or 1)
         self._running = config.reward_scale is None
         summed = 1 if config.on_policy else config.n_step  # steps in each reward that it is given
         self._size = VALUE_SIZE * (1 - config.discount**summed)
         # The config's, not the checkpoint's, when a run resumes with another.
-        self.factor = nn.Buffer(torch.tensor(config.reward_scale or 1.0), persistent=False)
-        self.count = nn.Buffer(torch.zeros(()))
-        self.mean_square = nn.Buffer(torch.zeros(()))
+        self.factor = nn.Buffer(ones * (config.reward_scale or 1.0), persistent=False)
+        self.count = nn.Buffer(torch.zeros_like(ones))
+        self.mean_square = nn.Buffer(torch.zeros_like(ones))
 
-    def forward(self, reward: Tensor) -> Tensor:
+    def forward(self, reward: Tensor, tasks: ByTask) -> Tensor:
         if self._running:
-            share = self.count.add_(1).clamp_(max=MEMORY).reciprocal()
-            self.mean_square.lerp_(reward.square().mean(), share)
+            present = tasks.present
+            share = present / self.count.add_(present).clamp_(max=MEMORY).clamp(min=1)
+            self.mean_square.lerp_(tasks.mean(reward.square()), share)
             torch.mul(self.mean_square.clamp(min=1e-20).rsqrt_(), self._size, out=self.factor)
-        return reward * self.factor
+        return reward * tasks.for_rows(self.factor)

@@ -1,4 +1,7 @@
-"""Soft actor-critic with a learned temperature (Haarnoja et al. 2018, arXiv:1812.05905)."""
+"""Soft actor-critic with a learned temperature (Haarnoja et al. 2018, arXiv:1812.05905).
+
+With a temperature for each task it is multi-task SAC (Yu et al. 2019, arXiv:1910.10897).
+"""
 
 from math import log, pi
 
@@ -10,6 +13,7 @@ from footfall.core.recipe import AlgorithmConfig
 from footfall.core.spaces import Spaces
 from footfall.learner.algorithms.adam import Adam
 from footfall.learner.algorithms.batch import Batch
+from footfall.learner.algorithms.by_task import ByTask
 from footfall.learner.algorithms.off_policy import OffPolicy
 from footfall.learner.algorithms.warm_start import WARM_LOG_STD
 
@@ -19,19 +23,20 @@ class SAC(OffPolicy):
         self, config: AlgorithmConfig, spaces: Spaces, device: torch.device, seed: int
     ) -> None:
         super().__init__(config, spaces, device, seed)
-        self.log_temperature = torch.full((config.heads, 1), log(config.temperature), device=device)
+        shape = config.heads, len(spaces.tasks) or 1
+        self.log_temperature = torch.full(shape, log(config.temperature), device=device)
         self.temperature_optimiser = Adam([self.log_temperature], config.temperature_rate)
         self.target_entropy = config.target_entropy * spaces.action_size
 
-    def _learn(self, batch: Batch, train_actor: bool) -> None:
-        temperature = self.log_temperature.exp()
+    def _learn(self, batch: Batch, tasks: ByTask, train_actor: bool) -> None:
+        temperature = tasks.for_rows(self.log_temperature.exp())
 
         # V(s') = min Q̄(s', a') − α log π(a'|s'), with a' ~ π;  J(Q) = ½ (Q(s, a) − r − γ V(s'))²
         with torch.no_grad():
             action, log_prob = self._sample(batch.next_observation)
             q = self.target_critic.network(batch.next_observation, action).amin(1)
             next_value = q - temperature * log_prob
-        self._step_critics(batch, next_value, weight=0.5)
+        self._step_critics(batch, tasks, next_value, weight=0.5)
         self.target_critic.follow(self.config.tau)
 
         if train_actor and self._actor_is_due:
@@ -41,8 +46,7 @@ class SAC(OffPolicy):
             self._step_actor((temperature * log_prob - q).mean(), self.actor_optimiser)
 
             # J(α) = −log α (log π(a|s) + target entropy), whose gradient is the excess entropy
-            entropy = -log_prob.detach().mean(1, keepdim=True)
-            self.temperature_optimiser.step([entropy - self.target_entropy])
+            self.temperature_optimiser.step([tasks.mean(-self.target_entropy - log_prob.detach())])
 
     def _sample(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         """a = tanh(u), u ~ N(μ, σ), [heads, batch, action]; and log π(a|s), [heads, batch]."""

@@ -11,6 +11,7 @@ from footfall.core.spaces import Spaces
 from footfall.learner.algorithms.adam import Adam
 from footfall.learner.algorithms.algorithm import Target
 from footfall.learner.algorithms.batch import Batch
+from footfall.learner.algorithms.by_task import ByTask
 from footfall.learner.algorithms.off_policy import OffPolicy
 
 
@@ -21,7 +22,7 @@ class TD3(OffPolicy):
         super().__init__(config, spaces, device, seed)
         self.target_actor = Target(self.actor)
 
-    def _learn(self, batch: Batch, train_actor: bool) -> None:
+    def _learn(self, batch: Batch, tasks: ByTask, train_actor: bool) -> None:
         config = self.config
 
         # V(s') = min Q̄(s', π̄(s') + clipped noise);  J(Q) = (Q(s, a) − r − γ V(s'))²
@@ -31,7 +32,7 @@ class TD3(OffPolicy):
             noise = (config.target_noise * self._noise(action)).clamp_(-limit, limit)
             action = (action + noise).clamp_(-1, 1)
         next_value = self.target_critic.network(batch.next_observation, action).amin(1)
-        self._step_critics(batch, next_value, weight=1.0)
+        self._step_critics(batch, tasks, next_value, weight=1.0)
 
         if self._actor_is_due:
             if train_actor:

@@ -54,7 +54,7 @@ def _check_fit(source: Policy, policy: Policy) -> None:
 def _settings(policy: Policy, ensemble: bool) -> dict[str, Any]:
     """The settings that decide what the weights compute. An ensemble's critics are among them."""
     config = asdict(policy.config)
-    keys = ["normalise_observations", "observation_clip"]
+    keys = ["task_heads", "normalise_observations", "observation_clip"]
     settings = {key: config[key] for key in (["heads", "critics"] if ensemble else []) + keys}
     for network in ("actor", "critic") if ensemble else ("actor",):
         settings |= {f"{network}.{key}": value for key, value in config[network].items()}
