@@ -17,6 +17,7 @@ STRUCTURE = (
     "critics",
     "heads",
     "task_heads",
+    "embedding",
     "soap",
     "normalise_observations",
     "observation_clip",
@@ -77,8 +78,24 @@ class ExplorationConfig(Section):
 
 
 @dataclass(frozen=True)
+class EmbeddingConfig(Section):
+    latents: int = setting(4, "Dimensions of the latent that stands for a task.", ge=1, le=1024)
+    encoder: tuple[int, ...] = setting((20, 20), "Widths of the layers from task to latent.")
+    first_std: float = setting(0.1, "The σ of each task's latent at the start.", gt=0)
+    most_std: float = setting(0.2, "The limit of that σ.", gt=0)
+    least_std: float = setting(1e-6, "The floor of each σ: latent, inference and action.", gt=0)
+    window: int = setting(6, "Observations from which the latent is inferred.", ge=1, le=1000)
+    inference: tuple[int, ...] = setting((20, 10), "Widths of the layers from window to latent.")
+    inference_std: float = setting(2.0, "The σ of the inferred latent at the start.", gt=0)
+
+    def __post_init__(self) -> None:
+        if not self.least_std <= self.first_std < self.most_std:
+            raise InputError("algorithm.embedding needs least_std ≤ first_std < most_std")
+
+
+@dataclass(frozen=True)
 class AlgorithmConfig(Section):
-    name: Literal["sac", "td3", "ddpg", "ppo"] = setting("sac", "The learning algorithm.")
+    name: Literal["sac", "td3", "ddpg", "ppo", "te-ppo"] = setting("sac", "The learning algorithm.")
     discount: float = setting(0.99, "γ, for each step.", ge=0, lt=1)
     n_step: int = setting(3, "Rewards summed before the critic's estimate is used.", ge=1, le=100)
     batch_size: int = setting(256, "Transitions in an update.", ge=1, le=65536)
@@ -151,8 +168,24 @@ class AlgorithmConfig(Section):
     value_weight: float = setting(0.5, "PPO: the weight of the critic's squared error.", gt=0)
     max_gradient_norm: float = setting(0.5, "PPO: a longer gradient is shortened to this.", gt=0)
 
+    embedding: EmbeddingConfig = setting(EmbeddingConfig(), "TE-PPO: the latent and its networks.")
+    policy_entropy_reward: float = setting(
+        0.02, "TE-PPO: a reward gains this × softplus(the policy's entropy).", ge=0
+    )
+    inference_weight: float = setting(
+        0.05, "TE-PPO: a reward loses this × the inference network's cross-entropy.", ge=0
+    )
+    encoder_entropy_weight: float = setting(
+        2e-4, "TE-PPO: the objective gains this × the entropy of a task's latent.", ge=0
+    )
+    inference_rate: float = setting(1e-3, "TE-PPO: the inference network's learning rate.", gt=0)
+
     def __post_init__(self) -> None:
-        widths = {"critic.action_tower": self.critic.action_tower}
+        widths = {
+            "critic.action_tower": self.critic.action_tower,
+            "embedding.encoder": self.embedding.encoder,
+            "embedding.inference": self.embedding.inference,
+        }
         for key, network in self._networks.items():
             widths[f"{key}.hidden"] = network.hidden or ()
             widths[f"{key}.towers"] = tuple(n for tower in network.towers for n in tower.hidden)
@@ -176,7 +209,12 @@ class AlgorithmConfig(Section):
     @property
     def on_policy(self) -> bool:
         """Whether it learns from rounds of fresh steps, and not from a replay."""
-        return self.name == "ppo"
+        return self.name in ("ppo", "te-ppo")
+
+    @property
+    def embeds_tasks(self) -> bool:
+        """Whether the policy reads a learned latent in place of the task's one-hot."""
+        return self.name == "te-ppo"
 
     def minibatches_in(self, steps: int) -> int:
         """The nearest number: they are of one size, so that none is too small to average over."""
@@ -191,14 +229,18 @@ class AlgorithmConfig(Section):
             )
         if self.task_heads and not spaces.tasks:
             raise InputError("algorithm.task_heads needs a multi-task env with its one-hot")
+        size = spaces.observation_size
+        if self.embeds_tasks:
+            _require_embeddable(spaces)
+            size += self.embedding.latents - len(spaces.tasks)
         for key, network in self._networks.items():
             if network.towers and spaces.images:
                 raise InputError(f"algorithm.{key}.towers cannot slice an observation with images")
             for index, tower in enumerate(network.towers):
-                if not tower.inputs(spaces.observation_size):
+                if not tower.inputs(size):
                     raise InputError(
                         f"algorithm.{key}.towers: tower {index} reads none of the "
-                        f"observation's {spaces.observation_size} values"
+                        f"observation's {size} values"
                     )
         ddpg, noisy = self.name == "ddpg", self.name in ("td3", "ddpg")
         fitted: AlgorithmConfig = _filled(
@@ -224,6 +266,19 @@ class AlgorithmConfig(Section):
     @property
     def _networks(self) -> dict[str, NetworkConfig]:
         return {"actor": self.actor, "critic": self.critic}
+
+
+def _require_embeddable(spaces: Spaces) -> None:
+    if not spaces.tasks:
+        raise InputError(
+            "te-ppo needs a multi-task env whose observation has the task's one-hot: "
+            "list some in env.tasks, or use --algo ppo"
+        )
+    if spaces.images or spaces.value_size == len(spaces.tasks):
+        raise InputError(
+            "te-ppo infers a task from observed values, so it needs some, and takes no images: "
+            "use --algo ppo"
+        )
 
 
 def known[Value](value: Value | None) -> Value:
