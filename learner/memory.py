@@ -42,9 +42,11 @@ def footprint(config: Config, spaces: Spaces) -> Footprint:
     steps = known(config.algorithm.fitted(spaces).round_steps)
     # Two observations a step, in chunks and again once joined; and copies of a minibatch's floats.
     batch_bytes = 4 * min(steps, config.algorithm.batch_size) * spaces.observation_size
+    # A task embedding's windows, raw and standardised.
+    windows = 2 * config.algorithm.embedding.window if config.algorithm.embeds_tasks else 0
     return Footprint(
         f"a round of {steps:,} steps",
-        4 * steps * spaces.packed_bytes + 3 * batch_bytes,
+        (4 + windows) * steps * spaces.packed_bytes + 3 * batch_bytes,
         "lower algorithm.round_steps or batch_size",
     )
 

@@ -9,14 +9,17 @@ import torch
 from torch import Tensor
 
 from footfall.core.config import Config
+from footfall.core.latents import latent_noise
 from footfall.core.recipe import known
 from footfall.core.records import Chunk, Transitions
 from footfall.core.spaces import Floats, Packed
 from footfall.learner.algorithms import Algorithm
 from footfall.learner.algorithms.by_task import ByTask
 from footfall.learner.algorithms.ppo import PPO, Minibatch
+from footfall.learner.algorithms.te_ppo import TaskEmbeddingPPO, WindowedMinibatch
 from footfall.learner.limiter import LEAST_HORIZON
 from footfall.learner.returns import advantages
+from footfall.learner.windows import Windows
 
 
 class Rounds:
@@ -36,6 +39,7 @@ class Rounds:
         self.ratio = known(recipe.epochs) / recipe.batch_size
         self.owed = 0.0  # stays so, for no round outlives the process
         self._critic_only = known(config.start.warmup_updates) if config.start.model else 0
+        self._windows = Windows(recipe.embedding.window)
         self._chunks: list[Chunk] = []
         self._steps = 0  # in those
         self._closed = False
@@ -79,7 +83,7 @@ class Rounds:
                     return
                 self._learning, self._left = self._steps, self.updates_owed
                 self._minibatches = iter(())  # frees the last round before the next is copied
-                self._minibatches = self._epochs(*_joined(self._chunks))
+                self._minibatches = self._epochs(*_joined(self._chunks), *self._embedding())
                 self._chunks, self._steps = [], 0
             self._ppo.update(next(self._minibatches), train_actor=number >= self._critic_only)
             self._left -= 1
@@ -88,28 +92,49 @@ class Rounds:
     def _updates_for(self, steps: int) -> int:
         return known(self._recipe.epochs) * self._recipe.minibatches_in(steps)
 
-    def _epochs(self, steps: Transitions, log_prob: Floats) -> Iterator[Minibatch]:
+    def _embedding(self) -> tuple[Floats, Tensor] | tuple[None, None]:
+        """With a task embedding, the noise in each step's latent, and its normalised window."""
+        if not self._recipe.embeds_tasks:
+            return None, None
+        ppo, size = self._ppo, self._recipe.embedding.latents
+        noise = [latent_noise(c.label.life, c.transitions.episode, size) for c in self._chunks]
+        windows = ppo.tensor(self._windows.of_round(self._chunks))
+        return np.concatenate(noise), ppo.policy.standardise(windows)
+
+    def _epochs(
+        self, steps: Transitions, log_prob: Floats, noise: Floats | None, windows: Tensor | None
+    ) -> Iterator[Minibatch]:
         ppo, recipe = self._ppo, self._recipe
-        observations = _Observations(steps.observation, ppo)
+        observations = _Observations(steps.observation, ppo, noise)
         value = observations.values()
-        next_value = _Observations(steps.next_observation, ppo).values()
+        next_value = _Observations(steps.next_observation, ppo, noise).values()
         reward = ppo.scale_reward(ppo.tensor(steps.reward), observations.tasks)
+        if isinstance(ppo, TaskEmbeddingPPO):
+            action = ppo.tensor(steps.action)
+            for rows in observations.batches():
+                reward[rows] += ppo.bonus(observations[rows], action[rows], known(windows)[rows])
         scaled = replace(steps, reward=reward.numpy(force=True))
         advantage = advantages(scaled, value, next_value, recipe.discount, recipe.gae_lambda)
         standard = (advantage - advantage.mean()) / (advantage.std(ddof=1) + 1e-8)
         columns = [ppo.tensor(x) for x in (steps.action, log_prob, standard, value + advantage)]
+        kind: type[Minibatch] = Minibatch
+        if windows is not None:
+            kind, columns = WindowedMinibatch, [*columns, windows]
         for _ in range(known(recipe.epochs)):
             order = torch.randperm(len(steps), generator=ppo.generator, device=ppo.device)
             for rows in order.tensor_split(recipe.minibatches_in(len(steps))):
-                yield Minibatch(observations[rows], *(column[rows] for column in columns))
+                yield kind(observations[rows], *(column[rows] for column in columns))
 
 
 class _Observations:
     """A round's observations on the device. Pixels stay bytes until a minibatch reads them."""
 
-    def __init__(self, packed: Packed, ppo: PPO) -> None:
+    def __init__(self, packed: Packed, ppo: PPO, noise: Floats | None) -> None:
+        """A task embedding's `noise` follows the values."""
         values, pixels = ppo.policy.spaces.unpack(packed)
         self._values, self._pixels = ppo.policy.standardise(ppo.tensor(values)), ppo.tensor(pixels)
+        if noise is not None:
+            self._values = torch.cat([self._values, ppo.tensor(noise)], 1)
         self._ppo = ppo
         self.tasks = ByTask(self._values, ppo.policy.spaces)
 
@@ -117,12 +142,13 @@ class _Observations:
         values, pixels = self._values.index_select(0, rows), self._pixels.index_select(0, rows)
         return self._ppo.policy.with_pixels(values, pixels)
 
+    def batches(self) -> tuple[Tensor, ...]:
+        every = torch.arange(len(self._values), device=self._ppo.device)
+        return torch.split(every, self._ppo.config.batch_size)
+
     def values(self) -> Floats:
         """The critic's estimate for each."""
-        ppo = self._ppo
-        every = torch.arange(len(self._values), device=ppo.device)
-        batches = torch.split(every, ppo.config.batch_size)
-        return torch.cat([ppo.value(self[rows]) for rows in batches]).numpy(force=True)
+        return torch.cat([self._ppo.value(self[rows]) for rows in self.batches()]).numpy(force=True)
 
 
 def _joined(chunks: list[Chunk]) -> tuple[Transitions, Floats]:

@@ -1,12 +1,13 @@
 """PPO's actors, which can say how likely an action is."""
 
 from abc import ABC, abstractmethod
-from math import log, pi
+from math import e, log, pi
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from footfall.core.embedding import TaskEncoder
 from footfall.core.network import Actor
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.spaces import Floats, Spaces
@@ -15,11 +16,26 @@ FIRST_LOG_STD = -0.5
 NEVER = -1e9  # the logit of a choice that does not exist; −∞ would make its entropy NaN
 
 
+def normal_log_prob(value: Tensor, mean: Tensor, log_std: Tensor) -> Tensor:
+    """Of independent Gaussians along the last dimension."""
+    z = (value - mean) / log_std.exp()
+    return -0.5 * z.square().sum(-1) - (log_std + 0.5 * log(2 * pi)).sum(-1)
+
+
+def normal_entropy(log_std: Tensor) -> Tensor:
+    return (log_std + 0.5 * log(2 * pi * e)).sum(-1)
+
+
 class Distribution(Actor, ABC):
-    """An actor of one head. `assess` takes the features that its `encoder` gives."""
+    """An actor of one head. `assess` takes the features that its `encoder` gives.
+
+    One with a `task_encoder` reads observations that have been through it.
+    """
 
     def __init__(self, spaces: Spaces, config: AlgorithmConfig, outputs: int) -> None:
-        super().__init__(spaces, config, outputs)
+        task_encoder = TaskEncoder(spaces, config.embedding) if config.embeds_tasks else None
+        super().__init__(task_encoder.embedded if task_encoder else spaces, config, outputs)
+        self.task_encoder = task_encoder
         self.stochastic = True
 
     @abstractmethod
@@ -30,24 +46,34 @@ class Distribution(Actor, ABC):
 class Gaussian(Distribution):
     """N(tanh(output), σ), with one learned σ for each dimension.
 
+    With a task embedding σ depends on the input too, so that a reward for entropy can tell states
+    apart, and each task can be as exact as it needs.
+
     A draw may leave [-1, 1]. It is learned from as drawn, and clipped on its way to the env.
     """
 
     def __init__(self, spaces: Spaces, config: AlgorithmConfig) -> None:
-        super().__init__(spaces, config, spaces.action_size)
+        super().__init__(spaces, config, spaces.action_size * (2 if config.embeds_tasks else 1))
+        self._least_log_std = log(config.embedding.least_std)
         self.log_std = nn.Parameter(torch.full((spaces.action_size,), FIRST_LOG_STD))
 
     def forward(self, observation: Tensor) -> Tensor:
-        return self._outputs(observation).tanh()
+        return self._outputs(observation)[..., : self.log_std.shape[0]].tanh()
 
     def sample(self, observation: Tensor, noise: Tensor) -> Tensor:
-        return torch.addcmul(self.forward(observation), self.log_std.exp(), noise)
+        mean, log_std = self._moments(self._outputs(observation))
+        return torch.addcmul(mean, log_std.exp(), noise)
 
     def assess(self, features: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
-        z = (action - self._head(features)[0].tanh()) / self.log_std.exp()
-        log_scale = (self.log_std + 0.5 * log(2 * pi)).sum()
-        entropy = log_scale + 0.5 * len(self.log_std)
-        return -0.5 * z.square().sum(-1) - log_scale, entropy.expand(len(action))
+        mean, log_std = self._moments(self._head(features)[0])
+        return normal_log_prob(action, mean, log_std), normal_entropy(log_std).expand(len(action))
+
+    def _moments(self, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and log σ."""
+        if self.task_encoder is None:
+            return outputs.tanh(), self.log_std
+        mean, spread = outputs.chunk(2, -1)
+        return mean.tanh(), (self.log_std + spread).clamp(min=self._least_log_std)
 
 
 class Categorical(Distribution):

@@ -2,8 +2,10 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from footfall.core.distributions import Distribution
+from footfall.core.latents import latent_noise
 from footfall.core.policy import Policy
 from footfall.core.recipe import known
 from footfall.core.spaces import Floats
@@ -12,25 +14,29 @@ from footfall.core.spaces import Floats
 class Explorer:
     """Chooses training actions for one actor's envs, from the policy's current weights."""
 
-    def __init__(self, policy: Policy, envs: int, seed: int, actor: int) -> None:
+    def __init__(self, policy: Policy, envs: int, seed: int, actor: int, life: str = "") -> None:
         self.episodes = 0  # of the whole run; the owner keeps it up to date
         self._policy = policy
+        self._life = life
         self._config = config = policy.config.exploration
         self._noise = known(config.noise) * config.actor_scales[actor % len(config.actor_scales)]
         self._random = np.random.default_rng([seed, actor])
         self._envs = np.arange(envs)
         self._heads = self._random.integers(policy.config.heads, size=envs)
         self._decisions = np.zeros(envs, np.int64)
+        self._latent_noise = self._draws_of(np.zeros(envs, np.int64))
 
-    def begin_episode(self, env: int) -> None:
-        """Draw the head that `env` follows for this episode, and restart its noise schedule."""
+    def begin_episode(self, env: int, episode: int = 0) -> None:
+        """Draw the head or the latent for this episode of `env`, and restart its noise schedule."""
+        if self._latent_noise is not None:
+            self._latent_noise[env] = self._draws_of(np.array([episode]))
         self._heads[env] = self._random.integers(self._policy.config.heads)
         self._decisions[env] = 0
 
     @torch.inference_mode()
     def decide(self, observations: Floats) -> Floats:
         """One decision for every env: raw [envs, observation] → [envs, action]."""
-        actor, inputs = self._policy.actor, self._policy.read(observations)
+        actor, inputs = self._policy.actor, self._policy.read(observations, self._latent_noise)
         if actor.stochastic:
             noise = torch.from_numpy(actor.noise(self._random, len(inputs))).to(inputs.device)
             actions = self._of_each_head(actor.sample(inputs, noise))
@@ -42,13 +48,25 @@ class Explorer:
         return np.asarray(actions, np.float32)
 
     @torch.inference_mode()
-    def log_probs(self, observations: Floats, actions: Floats) -> Floats | None:
-        """How likely `decide` was to take these actions, [n], for an algorithm that asks."""
+    def log_probs(
+        self, observations: Floats, actions: Floats, episodes: NDArray[np.int64] | None = None
+    ) -> Floats | None:
+        """How likely `decide` was to take these actions, [n], for an algorithm that asks.
+
+        A task embedding needs each row's episode, as `begin_episode` was told it.
+        """
         policy = self._policy
         if not isinstance(actor := policy.actor, Distribution):
             return None
-        features = actor.encoder.encode(policy.read(observations))
+        features = actor.encoder.encode(policy.read(observations, self._draws_of(episodes)))
         return actor.assess(features, policy.tensor(actions))[0].numpy(force=True)
+
+    def _draws_of(self, episodes: NDArray[np.int64] | None) -> Floats | None:
+        config = self._policy.config
+        if not config.embeds_tasks:
+            return None
+        assert episodes is not None
+        return latent_noise(self._life, episodes, config.embedding.latents)
 
     def _of_each_head(self, proposals: torch.Tensor) -> Floats:
         chosen: Floats = proposals.numpy(force=True)[self._heads, self._envs]

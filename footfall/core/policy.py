@@ -1,13 +1,18 @@
 """The model that learner, actors, evaluator and `footfall.load` all use."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from footfall.core.distributions import actor_for
+from footfall.core.distributions import Distribution, actor_for, normal_log_prob
+from footfall.core.embedding import Inference, TaskEncoder
+from footfall.core.errors import InputError
+from footfall.core.latents import Latent, between, checked_latent
 from footfall.core.network import Critic
 from footfall.core.recipe import AlgorithmConfig, known
 from footfall.core.spaces import Floats, Spaces
@@ -78,7 +83,7 @@ class Statistics(nn.Module):
 
 
 class Policy(nn.Module):
-    """Observation statistics, the actor, and for an ensemble the critics that vote."""
+    """Observation statistics, the actor, and an ensemble's critics or an embedding's inference."""
 
     def __init__(self, spaces: Spaces, config: AlgorithmConfig) -> None:
         super().__init__()
@@ -87,6 +92,11 @@ class Policy(nn.Module):
         self.statistics = Statistics(spaces.value_size, raw=len(spaces.tasks))
         self.actor = actor_for(spaces, config)
         self.critic = Critic(spaces, config) if config.heads > 1 else None
+        self.inference = Inference(spaces, config.embedding) if config.embeds_tasks else None
+
+    @property
+    def task_encoder(self) -> TaskEncoder | None:
+        return self.actor.task_encoder if isinstance(self.actor, Distribution) else None
 
     def move_to(self, device: torch.device) -> Self:
         """The running sums stay on the host, where adding a chunk costs a GPU no time."""
@@ -128,16 +138,17 @@ class Policy(nn.Module):
         like = self.statistics.shift
         return torch.tensor(array, dtype=like.dtype, device=like.device)
 
-    def read(self, observations: Floats) -> Tensor:
-        """Raw observations in an array, as the networks read them."""
-        return self.normalise(self.tensor(observations))
+    def read(self, observations: Floats, latent_noise: Floats | None = None) -> Tensor:
+        """Raw observations in an array, as the actor reads them."""
+        noise = None if latent_noise is None else self.tensor(latent_noise)
+        return self._embed(self.normalise(self.tensor(observations)), noise)
 
     def forward(self, observations: Tensor) -> Tensor:
         """Raw flat observations, [n, observation] → the best actions, [n, action].
 
         They are in [-1, 1], or the indices of discrete choices, in the observations' dtype.
         """
-        inputs = self.normalise(observations)
+        inputs = self._embed(self.normalise(observations))
         return self._elect(inputs, self.actor(inputs))
 
     @torch.inference_mode()
@@ -146,12 +157,17 @@ class Policy(nn.Module):
         return self.forward(self.tensor(observations)).to("cpu", torch.float32).numpy()
 
     @torch.inference_mode()
-    def sample(self, observations: Floats, rngs: Sequence[np.random.Generator]) -> Floats:
+    def sample(
+        self,
+        observations: Floats,
+        rngs: Sequence[np.random.Generator],
+        latent_noise: Floats | None = None,
+    ) -> Floats:
         """Like `decide`, but each row's action is drawn, with that row's generator.
 
         An actor without a distribution gets Gaussian noise of σ = `exploration.noise`.
         """
-        actor, inputs = self.actor, self.read(observations)
+        actor, inputs = self.actor, self.read(observations, latent_noise)
         noise = self.tensor(np.concatenate([actor.noise(rng, 1) for rng in rngs]))
         if actor.stochastic:
             actions = self._elect(inputs, actor.sample(inputs, noise))
@@ -166,6 +182,41 @@ class Policy(nn.Module):
         """The env's own observation → the best action, in the env's own units."""
         spaces = self.spaces
         return spaces.action_at(spaces.to_env(self.decide(spaces.flatten(observation)[None])), 0)
+
+    @property
+    def latents(self) -> dict[str, Latent]:
+        """Each task's, by name. Only a task-embedding model has any."""
+        if (encoder := self.task_encoder) is None:
+            return {}
+        tasks = self.spaces.tasks
+        means, log_stds = encoder.gaussian(self.tensor(np.eye(len(tasks), dtype=np.float32)))
+        rows = zip(tasks, means.tolist(), log_stds.exp().tolist(), strict=True)
+        return {task: Latent(tuple(mean), tuple(std)) for task, mean, std in rows}
+
+    def at(self, latent: ArrayLike) -> Self:
+        """A copy that acts at this latent, whichever task an observation names."""
+        values, copy = checked_latent(latent, self.config), deepcopy(self)
+        known(copy.task_encoder).fixed = torch.tensor(values, dtype=torch.float64)
+        return copy
+
+    def between(self, first: str, second: str, share: float = 0.5) -> Self:
+        """`at` the latent that is `share` of the way from one task's mean to another's."""
+        return self.at(between(self.latents, first, second, share))
+
+    @torch.inference_mode()
+    def infer(self, observations: Sequence[Any]) -> str:
+        """The task whose mean latent is likeliest, by an episode's observations so far."""
+        if self.inference is None or not len(observations):
+            raise InputError("`infer` needs a te-ppo model, and at least one observation")
+        rows = np.arange(-self.config.embedding.window, 0).clip(min=-len(observations))
+        window = np.stack([self.spaces.flatten(observations[row]) for row in rows.tolist()])
+        mean, log_std = self.inference(self.normalise(self.tensor(window[None])))
+        means = mean.new_tensor([latent.mean for latent in self.latents.values()])
+        return self.spaces.tasks[int(normal_log_prob(means, mean, log_std).argmax())]
+
+    def _embed(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
+        encoder = self.task_encoder
+        return inputs if encoder is None else encoder.forward(inputs, noise)
 
     def _elect(self, inputs: Tensor, proposals: Tensor) -> Tensor:
         """The heads' proposals, [heads, n, action] → the one that wins each row, [n, action]."""

@@ -9,6 +9,7 @@ from footfall.learner.algorithms.batch import Batch
 from footfall.learner.algorithms.ppo import PPO
 from footfall.learner.algorithms.sac import SAC
 from footfall.learner.algorithms.td3 import TD3
+from footfall.learner.algorithms.te_ppo import TaskEmbeddingPPO
 
 __all__ = ["Algorithm", "Batch", "build"]
 
@@ -17,6 +18,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "td3": TD3,
     "ddpg": TD3,  # one critic, no target noise, no delay: see AlgorithmConfig.fitted
     "ppo": PPO,
+    "te-ppo": TaskEmbeddingPPO,
 }
 
 

@@ -44,9 +44,9 @@ class PPO(Algorithm):
     def loss(self, batch: Minibatch) -> Tensor:
         """−L^{CLIP+VF+S}, the paper's equation 9."""
         config = self.config
-        features = self.actor.encoder.encode(batch.observation)
+        features, critic_features = self._features(batch.observation)
         log_prob, entropies = self.actor.assess(features, batch.action)
-        value = self.critic(features)
+        value = self.critic(critic_features)
 
         # r = π(a|s) / π_old(a|s);  L^CLIP = min(r Â, clip(r, 1 − ε, 1 + ε) Â)
         log_ratio = (log_prob - batch.log_prob).clamp(max=MOST_LOG_RATIO)
@@ -81,7 +81,7 @@ class PPO(Algorithm):
     @torch.no_grad()
     def value(self, observation: Tensor) -> Tensor:
         """V(s) of normalised observations, in the critic's units, [batch]."""
-        return self.critic.forward(self.actor.encoder.encode(observation))
+        return self.critic.forward(self._features(observation)[1])
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self.device)
@@ -89,6 +89,11 @@ class PPO(Algorithm):
     def losses(self) -> dict[str, float]:
         """`kl` and `clipped` say how far the policy has moved. `value` is in the env's units."""
         return dict(zip(_REPORTED, self._latest.tolist(), strict=True))
+
+    def _features(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        """What the actor reads, and what the critic does."""
+        features = self.actor.encoder.encode(observation)
+        return features, features
 
     def _new_critic(self) -> Value:
         return Value(self.policy.actor.encoder.outputs, self.config)

@@ -18,7 +18,9 @@ class Role(StrEnum):
 def train(
     config: Annotated[str | None, Argument(metavar="[PRESET|FILE.yaml]")] = None,
     env: Env = None,
-    algo: Annotated[str | None, Option(metavar="sac|td3|ddpg|ppo", help="Default: sac.")] = None,
+    algo: Annotated[
+        str | None, Option(metavar="sac|td3|ddpg|ppo|te-ppo", help="Default: sac.")
+    ] = None,
     actors: Annotated[int | None, Option(help="Actor processes. Default: what fits.")] = None,
     seed: Annotated[int | None, Option(help="Default: 0.")] = None,
     run_dir: Annotated[str | None, Option(metavar="DIR", help="Resumed if it holds a run.")] = None,
