@@ -30,6 +30,8 @@ def copy_policy(source: Policy, policy: Policy) -> None:
 
     if source.critic is not None and policy.critic is not None:
         policy.critic.load_state_dict(source.critic.state_dict())
+    if source.inference is not None and policy.inference is not None:
+        policy.inference.load_state_dict(source.inference.state_dict())
 
 
 def _check_fit(source: Policy, policy: Policy) -> None:
@@ -42,6 +44,11 @@ def _check_fit(source: Policy, policy: Policy) -> None:
             )
     if source.spaces.images != policy.spaces.images:
         raise InputError("the model to start from has no convolutions for the env's images")
+    if source.config.embeds_tasks != policy.config.embeds_tasks:
+        raise InputError(
+            f"{policy.config.name} cannot start from a {source.config.name} model: only one of "
+            "them reads a latent"
+        )
     ensemble = source.critic is not None
     settings = _settings(policy, ensemble)
     for key, theirs in _settings(source, ensemble).items():
@@ -58,4 +65,6 @@ def _settings(policy: Policy, ensemble: bool) -> dict[str, Any]:
     settings = {key: config[key] for key in (["heads", "critics"] if ensemble else []) + keys}
     for network in ("actor", "critic") if ensemble else ("actor",):
         settings |= {f"{network}.{key}": value for key, value in config[network].items()}
+    if policy.config.embeds_tasks:
+        settings |= {f"embedding.{key}": value for key, value in config["embedding"].items()}
     return settings
