@@ -7,7 +7,7 @@ import numpy as np
 
 from footfall.actors.outbox import Outbox
 from footfall.actors.shift import SHIFT_SECONDS, Shift
-from footfall.actors.stepping import Stepper, random_actions, random_seeds
+from footfall.actors.stepping import Stepper, random_actions, random_seeds, training_seeds
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.exploration import Explorer
@@ -50,8 +50,10 @@ class Collector:
         self._layout: tuple[str, int, int] | None = None
         self._policy_version = -1
         self._drained = False
-        self._policy: Policy  # these two come with the first weights
+        self._task_weights: dict[str, float] = {}  # the latest orders'
+        self._policy: Policy  # these come with the first weights
         self._explorer: Explorer
+        self._seeds: Iterator[int]
 
     @property
     def has_stepped(self) -> bool:
@@ -60,7 +62,6 @@ class Collector:
     def work(self, *, leaving: bool, retiring: bool) -> Shift:
         """One shift. When `leaving` it takes no more steps; when `retiring`, begins no episode."""
         shift = Shift()
-        seeds = iter(()) if retiring else random_seeds(self._rng)
         deadline = time.monotonic() + SHIFT_SECONDS
         while (now := time.monotonic()) < deadline:
             orders = self._read_orders()
@@ -73,6 +74,7 @@ class Collector:
                 break
             allowed = orders.allowance - self._outbox.unreceived_steps if orders else 0
             if orders and not stopped and allowed > 0 and (stepper := self._follow(orders)):
+                seeds = iter(()) if retiring else self._seeds
                 self._make_chunk(stepper, orders, seeds, allowed, deadline, shift)
                 shift.stepping_seconds += time.monotonic() - now
             else:
@@ -87,6 +89,8 @@ class Collector:
             self._orders = orders = self._broadcasts.read()
             if orders:
                 self._outbox.acknowledge(orders)
+                self._task_weights.clear()
+                self._task_weights.update(orders.task_weights)
                 self._next_read = time.monotonic() + orders.actors / READS_A_SECOND
         return self._orders
 
@@ -109,6 +113,7 @@ class Collector:
             seed = next(random_seeds(self._rng))
             self._explorer = Explorer(self._policy, orders.envs, seed, self._index)
             env = self._envs[orders.stage]
+            self._seeds = training_seeds(env, self._rng, self._task_weights)
             self._stepper = Stepper(
                 env, model.header.spaces, orders.envs, self._threads, self._sources
             )

@@ -16,6 +16,7 @@ from footfall.core.records import Transitions
 from footfall.core.scores import Episode
 from footfall.core.spaces import Floats, Spaces
 from footfall.sims.simulator import BadOutputError, Simulator
+from footfall.sims.task_sets import MOST_SEED, task_set
 
 _episode_numbers = count()
 _Resets = dict[int, Callable[[], Episode | None]]  # by slot; each waits for its reset
@@ -160,4 +161,14 @@ def random_actions(spaces: Spaces, rng: np.random.Generator) -> Callable[[Floats
 
 def random_seeds(rng: np.random.Generator) -> Iterator[int]:
     while True:
-        yield int(rng.integers(2**31))  # small enough for every library that an env may seed
+        yield int(rng.integers(MOST_SEED))
+
+
+def training_seeds(
+    env: EnvConfig, rng: np.random.Generator, weights: Mapping[str, float] | None = None
+) -> Iterator[int]:
+    """Seeds for episodes to learn from. They pick tasks as the env's settings say."""
+    if (tasks := task_set(env)) is None:
+        return random_seeds(rng)
+    # Actors, and the lives of one, must not all begin with the first task.
+    return tasks.training_seeds(rng, weights, after=int(rng.integers(MOST_SEED)))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from footfall.services.report.write import report
     from footfall.services.rollout import rollout
     from footfall.sims.factory import Env
+    from footfall.sims.given_tasks import multitask
 
 __all__ = [
     "InputError",
@@ -27,24 +28,26 @@ __all__ = [
     "export",
     "load",
     "make",
+    "multitask",
     "report",
     "rollout",
     "train",
 ]
 
-_SERVICES = {
-    "evaluate": "evaluate",
-    "export": "export.write",
-    "report": "report.write",
-    "rollout": "rollout",
+_HOMES = {
+    "evaluate": "services.evaluate",
+    "export": "services.export.write",
+    "multitask": "sims.given_tasks",
+    "report": "services.report.write",
+    "rollout": "services.rollout",
 }
 
 
 def __getattr__(name: str) -> Any:
     """These functions load when they are first named."""
-    if name not in _SERVICES:
+    if name not in _HOMES:
         raise AttributeError(f"module 'footfall' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"footfall.services.{_SERVICES[name]}"), name)
+    return getattr(importlib.import_module(f"footfall.{_HOMES[name]}"), name)
 
 
 def _register_envs() -> None:

@@ -146,6 +146,8 @@ def require_consent(path: Path, env: EnvConfig, given: dict[str, Any]) -> None:
     options = {}
     if ":" in env.id:
         options["id"] = f"--env {shlex.quote(env.id)}"
+    if any(":" in task.id for task in env.tasks):
+        options["tasks"] = _set("tasks", json.dumps(to_plain(env)["tasks"]))
     if any(":" in wrapper.name for wrapper in env.wrappers):
         options["wrappers"] = _set("wrappers", json.dumps(to_plain(env)["wrappers"]))
     if env.shaping:

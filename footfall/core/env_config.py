@@ -1,12 +1,16 @@
 """The settings that describe a simulator."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
+from footfall.core.errors import InputError
 from footfall.core.setting import Section, setting
 
 DEFAULT_TIME_LIMIT = 1000
 EXPERT = "expert"  # the teacher that a family of simulators has of its own
+TASK_LIST = "footfall/MultiTask-v0"  # the id of any env that lists its tasks
+
+OneHot = Literal["add", "keep", "remove"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,14 @@ class WrapperConfig(Section):
         metadata={"description": "A class of `gymnasium.wrappers`, or `module:Name`."}
     )
     kwargs: dict[str, Any] = setting({}, "Its arguments.")
+
+
+@dataclass(frozen=True)
+class TaskConfig(Section):
+    id: str = field(metadata={"description": "A Gymnasium id, or `module:Id`."})
+    name: str = setting("", "Shown with its scores. Empty: from the id.")
+    kwargs: dict[str, Any] = setting({}, "Arguments for its env, over those of `env.kwargs`.")
+    held_out: bool = setting(False, "Score it, and never train on it.")
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,39 @@ class EnvConfig(Section):
         "`(observation, action, reward, terminated, info)` after each step.",
     )
     termination_is_fall: bool = setting(False, "Count every termination as a fall.")
+    tasks: tuple[TaskConfig, ...] = setting(
+        (), "Envs with the same spaces, for one policy, in place of `id`. An item may be an id."
+    )
+    task: str | None = setting(None, "The one task to play, by name or number. Unset: all.")
+    task_sampling: Literal["round_robin", "uniform", "learning"] | None = setting(
+        None,
+        "How training picks tasks: `round_robin` (if unset), `uniform`, or `learning`, which "
+        "favours those that are still being learned.",
+    )
+    one_hot: OneHot | None = setting(
+        None,
+        "`add` the task's one-hot to the observation, or `keep` or `remove` any that the envs "
+        "give. Unset: `add`, but `keep` in ML1 and ML10.",
+    )
+    goals: int | None = setting(
+        None,
+        "Fixed goals for each task. 0: a random one in each episode. Unset: 0, but 50 in ML1 and "
+        "ML10.",
+        ge=0,
+        le=2**30,
+    )
+    held_out_goals: int | None = setting(
+        None,
+        "Further fixed goals for each task, which are only scored. Unset: 0, but 50 in ML1.",
+        ge=0,
+        le=2**30,
+    )
+
+    def __post_init__(self) -> None:
+        if self.tasks and self.id not in ("", TASK_LIST):
+            raise InputError(f"give env.tasks or env.id ({self.id}), not both")
+        if self.tasks:
+            object.__setattr__(self, "id", TASK_LIST)
 
 
 @dataclass(frozen=True)
@@ -46,6 +91,7 @@ class EnvChanges(Section):
     kwargs: dict[str, Any] = setting({}, "Arguments that are added to the env's, or replace them.")
     wrappers: tuple[WrapperConfig, ...] | None = setting(None, "Replaces the env's wrappers.")
     time_limit: int | None = setting(None, "Replaces the env's time limit.", ge=1)
+    task: str | None = setting(None, "The one task to play, of a multi-task env.")
 
     def apply(self, env: EnvConfig) -> EnvConfig:
         return replace(
@@ -53,4 +99,5 @@ class EnvChanges(Section):
             kwargs=env.kwargs | self.kwargs,
             wrappers=env.wrappers if self.wrappers is None else self.wrappers,
             time_limit=self.time_limit or env.time_limit,
+            task=self.task or env.task,
         )

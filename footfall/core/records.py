@@ -1,7 +1,7 @@
 """What actors and the learner exchange."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -84,3 +84,4 @@ class Broadcast:
     address: str  # of the learner's gRPC service
     task: str = ""  # the fingerprint of the task; actors that have another take no step
     scoring: str = ""  # the fingerprint of the evaluation's settings, which an evaluator must share
+    task_weights: dict[str, float] = field(default_factory=dict)  # by name; 1 for any other task

@@ -148,6 +148,9 @@ class Spaces:
             )
         if not np.allclose(self._bounds, other._bounds):
             return "their action bounds differ"
+        for place, names in enumerate(zip(self.tasks, other.tasks, strict=False)):
+            if names[0] != names[1]:
+                return f"task {place} is {names[0]!r} in one and {names[1]!r} in the other"
         return None
 
     def flatten(self, observation: Any) -> Floats:

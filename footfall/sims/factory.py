@@ -13,7 +13,10 @@ from gymnasium.envs.registration import EnvSpec
 from footfall.core.env_config import DEFAULT_TIME_LIMIT, EnvConfig
 from footfall.core.errors import InputError, nearest
 from footfall.sims.families import FAMILIES, family_of
+from footfall.sims.multitask import MultiTask
 from footfall.sims.named_code import find_code, import_module, in_one_line
+from footfall.sims.shelf import Shelf, shared
+from footfall.sims.task_sets import task_envs, task_set
 from footfall.sims.teachers import Advised
 
 log = logging.getLogger(__name__)
@@ -25,6 +28,31 @@ _NO_LIMIT = -1  # as `gymnasium.make` takes it
 
 def make(config: EnvConfig, **options: Any) -> Env:
     """The env with its time limit, wrappers and shaping; `options` go to `gymnasium.make`."""
+    if tasks := task_set(config):
+        return _finish(MultiTask(tasks, _shelf(config, **options)).surveyed(), config)
+    return _finish(make_task(config, **options), config)
+
+
+def make_lazily(config: EnvConfig, *, share: bool = False) -> Env:
+    """As `make`, but a task is built, and its spaces are checked, when it is first played.
+
+    With `share`, it draws on the same idle envs as others of its config on this thread.
+    """
+    if not (tasks := task_set(config)):
+        return make(config)
+    shelf = shared(_shelf(config), repr(config)) if share else _shelf(config)
+    return _finish(MultiTask(tasks, shelf), config)
+
+
+def _shelf(config: EnvConfig, **options: Any) -> Shelf:
+    configs = task_envs(config)
+    return Shelf(lambda task: make_task(configs[task], **options), len(configs))
+
+
+def make_task(config: EnvConfig, **options: Any) -> Env:
+    """One env with its time limit and wrappers."""
+    if task_set(config):
+        raise InputError(f"{config.id} is a set of tasks, so it cannot be a task of another")
     spec = find_spec(config.id)
     # Shimmy, once dm_control has loaded it, offers to import any module for an old Gym env.
     if config.id.startswith("GymV2") and ":" in str(config.kwargs.get("env_id")):
@@ -54,13 +82,21 @@ def make(config: EnvConfig, **options: Any) -> Env:
                     f"leave out the wrapper {wrapper.name}: its statistics would differ in each "
                     "simulator and be in no model. The algorithm scales observations and rewards"
                 )
-        if config.teacher:
-            doing = f"set up the teacher {config.teacher}"
-            env = Advised(env, config.teacher)
     except InputError:
         raise
     except Exception as error:
         raise InputError(f"cannot {doing}: {in_one_line(error)}") from error
+    return env
+
+
+def _finish(env: Env, config: EnvConfig) -> Env:
+    try:
+        env = Advised(env, config.teacher) if config.teacher else env
+    except InputError:
+        raise
+    except Exception as error:
+        cause = in_one_line(error)
+        raise InputError(f"cannot set up the teacher {config.teacher}: {cause}") from error
     return Shaping(env, config.shaping) if config.shaping else env
 
 
@@ -93,9 +129,11 @@ def _own_limit(spec: EnvSpec) -> int | None:
 
 
 def announce_default_limit(config: EnvConfig) -> None:
-    limits = config.time_limit, config.kwargs.get("max_episode_steps")
-    if not (any(limits) or _own_limit(find_spec(config.id))):
-        log.info("the env has no time limit: env.time_limit is %d steps", DEFAULT_TIME_LIMIT)
+    for own in task_envs(config):
+        limits = own.time_limit, own.kwargs.get("max_episode_steps")
+        if not (any(limits) or _own_limit(find_spec(own.id))):
+            log.info("the env has no time limit: env.time_limit is %d steps", DEFAULT_TIME_LIMIT)
+            return
 
 
 def find_spec(env_id: str) -> EnvSpec:

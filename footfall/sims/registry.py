@@ -1,5 +1,11 @@
 """The ids of footfall's own envs. Registering one imports no simulator."""
 
+from footfall.core.env_config import TASK_LIST
+
+POINT_GOAL = "footfall/PointGoal-v0"
+FOUR_GOALS = "footfall/FourGoals-v0"
+TASK_SETS = "footfall.sims.given_tasks:multitask"  # the entry point of every set of tasks
+
 _ENTRY_POINTS = {
     "footfall/Prosthetics-v0": "footfall.sims.prosthetics.envs:ProstheticsEnv",
     "footfall/LearnToMove-v0": "footfall.sims.prosthetics.envs:LearnToMoveEnv",
@@ -16,3 +22,7 @@ def register() -> None:
     for env_id, entry_point in _ENTRY_POINTS.items():
         if env_id not in registration.registry:
             registration.register(env_id, entry_point, max_episode_steps=UNREACHED_STEP_LIMIT)
+    if POINT_GOAL not in registration.registry:
+        registration.register(POINT_GOAL, "footfall.sims.point:PointGoal", max_episode_steps=50)
+        registration.register(FOUR_GOALS, TASK_SETS, kwargs={"tasks": FOUR_GOALS})
+        registration.register(TASK_LIST, TASK_SETS)

@@ -1,10 +1,10 @@
 """One env, with the rules for an episode's rewards, falls, successes and faults."""
 
 import math
-import threading
 import traceback
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,13 @@ from footfall.core.reports import first_changed
 from footfall.core.scores import Episode
 from footfall.core.spaces import Floats, Spaces
 from footfall.sims import mujoco_warnings
-from footfall.sims.factory import Env, as_number, make
-from footfall.sims.sources import body_sources
+from footfall.sims.factory import Env, as_number, make_lazily
+from footfall.sims.multitask import multitask_in
+from footfall.sims.shelf import building
+from footfall.sims.sources import body_sources, task_bodies
+from footfall.sims.task_sets import Turn, task_envs, task_set
 
-_building = threading.Lock()  # constructors and imports are seldom safe on threads
+_verified: WeakSet[Env] = WeakSet()  # tasks' envs whose body files were as they should be
 
 
 class BadOutputError(Exception):
@@ -39,25 +42,19 @@ class Simulator:
         self._sources = dict(sources or {})
         self._config = config
         self._spaces = spaces
+        self._tasks = task_set(config)
+        self._task_envs = task_envs(config) if self._tasks else ()
+        self._turn: Turn | None = None
         self.env: Env | None = None
         self.running = False
 
     def build(self) -> Env:
         if self.env is None:
-            with _building:
+            with building:
                 mujoco_warnings.listen()
                 self.env = self._make()
-            bodies = body_sources(self._config, self.env)
-            if name := first_changed(self._sources, bodies):
-                self.close()
-                raise EnvChangedError(f"{name} has changed since the run began")
-            self._sources |= bodies
-            wrapped = self._config.wrappers
-            self._own_reward = self.env.get_wrapper_attr("take_own_reward") if wrapped else None
-            # Gymnasium's locomotion tasks terminate only when unhealthy.
-            self._termination_is_fall = self._config.termination_is_fall or bool(
-                getattr(self.env.unwrapped, "_terminate_when_unhealthy", False)
-            )
+            self._verify(body_sources(self._config, self.env))
+            self._multitask = multitask_in(self.env)
             mujoco_warnings.listen()  # again, in case the env's library took them over
         return self.env
 
@@ -66,7 +63,10 @@ class Simulator:
         self._shaping_reward = self._env_reward = 0.0
         self._fell: bool | None = None
         self._success: bool | None = None
-        observation, _ = self.build().reset(seed=seed)
+        self._turn = self._tasks.at(seed)[0] if self._tasks else None  # even if the build fails
+        env = self.build()
+        observation, _ = env.reset(seed=seed)
+        self._adopt(env)
         if self._own_reward:
             self._own_reward()  # of steps that a wrapper took to reset
         self._fell = False if self._termination_is_fall else None
@@ -102,6 +102,8 @@ class Simulator:
             self._fell,
             self._success,
             fault,
+            self._turn.name if self._turn else None,
+            bool(self._turn and self._turn.held_out),
         )
 
     def abandon(self, error: Exception) -> Episode:
@@ -124,7 +126,29 @@ class Simulator:
             traceback.print_exc()
 
     def _make(self) -> Env:
-        return make(self._config)
+        return make_lazily(self._config, share=True)
+
+    def _adopt(self, env: Env) -> None:
+        """Learns the rules of the env that a reset has put to use, which may be new."""
+        if multitask := self._multitask:
+            self._turn, own = multitask.turn, multitask.env
+            if self._task_envs and own not in _verified:
+                task = multitask.turn.task
+                self._verify(task_bodies(multitask.task_names[task], self._task_envs[task], own))
+                _verified.add(own)
+                mujoco_warnings.listen()
+        wrapped = self._config.wrappers
+        self._own_reward = env.get_wrapper_attr("take_own_reward") if wrapped else None
+        # Gymnasium's locomotion tasks terminate only when unhealthy.
+        self._termination_is_fall = self._config.termination_is_fall or bool(
+            getattr(env.unwrapped, "_terminate_when_unhealthy", False)
+        )
+
+    def _verify(self, bodies: Mapping[str, str]) -> None:
+        if name := first_changed(self._sources, bodies):
+            self.close()
+            raise EnvChangedError(f"{name} has changed since the run began")
+        self._sources |= bodies
 
     def _checked(self, observation: Any) -> Floats:
         if warning := mujoco_warnings.take_instability():

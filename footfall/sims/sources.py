@@ -22,6 +22,7 @@ from footfall.core.env_config import EXPERT, EnvConfig
 from footfall.sims import factory
 from footfall.sims.named_code import find_code
 from footfall.sims.script import Script
+from footfall.sims.task_sets import task_set
 from footfall.sims.teachers import teacher_file
 
 BODY_SUFFIXES = (".xml", ".mjcf", ".mjb", ".osim", ".urdf", ".sdf")
@@ -30,8 +31,8 @@ _VERSIONED = ("footfall", "gymnasium")  # their envs change only with the id
 _INCLUDE = re.compile(r"""<!--.*?-->|<(?:include|model)\s[^>]*?\bfile\s*=\s*["']([^"']+)""", re.S)
 
 
-def code_sources(config: EnvConfig, env: factory.Env, *, with_script: bool) -> dict[str, str]:
-    """The modules that define the env, its wrappers, shaping and teacher, and their imports."""
+def code_of(config: EnvConfig, env: factory.Env) -> list[Any]:
+    """What defines the env, its wrappers, shaping and teacher: objects, or `module:name`."""
     names = [*(each.name for each in config.wrappers), config.shaping]
     if config.teacher and config.teacher != EXPERT and not teacher_file(config.teacher):
         names.append(config.teacher)
@@ -39,9 +40,13 @@ def code_sources(config: EnvConfig, env: factory.Env, *, with_script: bool) -> d
     entry_point = factory.find_spec(config.id).entry_point
     while isinstance(env, gym.Wrapper):
         code, env = [*code, *type(env).__mro__], env.env
-    code += [*type(env).__mro__, entry_point]
+    return [*code, *type(env).__mro__, entry_point, config.id]
+
+
+def code_sources(code: list[Any], *, with_script: bool) -> dict[str, str]:
+    """The modules that hold the code, and their imports."""
     roots = {getattr(each, "__module__", None) or "" for each in code}
-    roots |= {name.rpartition(":")[0] for name in (config.id, entry_point) if isinstance(name, str)}
+    roots |= {name.rpartition(":")[0] for name in code if isinstance(name, str)}
     script = Script(each for each in code if getattr(each, "__module__", "") == "__main__")
     sources = {f"the module {name}": _hash(file) for name, file in _modules(roots, script.modules)}
     return sources | (script.hashes() if with_script else {})
@@ -56,7 +61,8 @@ def body_sources(config: EnvConfig, env: factory.Env) -> dict[str, str]:
     files: dict[str, object] = {f"the file {value}": value for value in bodies}
     arguments = json.dumps(config.kwargs, sort_keys=True, default=str)  # they may choose the model
     model = f"the MuJoCo model for {arguments}" if config.kwargs else "the MuJoCo model"
-    files[model] = getattr(env.unwrapped, "fullpath", None)
+    if not task_set(config):  # each task has its own
+        files[model] = getattr(env.unwrapped, "fullpath", None)
     sources = {}
     if config.teacher and (teacher := teacher_file(config.teacher)):
         sources[f"the teacher {config.teacher}"] = _hash(teacher)
@@ -67,6 +73,11 @@ def body_sources(config: EnvConfig, env: factory.Env) -> dict[str, str]:
                 sources[name] = _hash(path)
                 sources |= {f"{part}, in {name},": _hash(at) for part, at in _included(path)}
     return sources
+
+
+def task_bodies(task: str, config: EnvConfig, env: factory.Env) -> dict[str, str]:
+    """`body_sources` for the env of one task among several."""
+    return {f"in the task {task}, {name}": hash for name, hash in body_sources(config, env).items()}
 
 
 def _hash(file: Path) -> str:

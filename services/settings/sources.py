@@ -46,11 +46,16 @@ class Sources:
         layers = [*(_file_layers(self.file) if self.file else []), *self.options]
         merged = dict(base or {})
         for layer in layers:
+            before = merged.get("env")
             for key, value in layer.items():
                 if value is None and key in ("env", "actors"):  # a heading with nothing under it
                     continue
+                if key == "env" and isinstance(value, list | tuple):
+                    key = "env.tasks"
                 key = str(key) if isinstance(value, Mapping) else SHORT_KEYS.get(key, str(key))
                 merged = _put(merged, key.split("."), value)
+            if isinstance(env := merged.get("env"), dict):
+                merged["env"] = _one_choice(before if isinstance(before, dict) else {}, env)
         return {key: value for key, value in merged.items() if value is not None}
 
     def config(self, base: Layer | None = None) -> Config:
@@ -66,6 +71,16 @@ def assignments(texts: Iterable[str]) -> tuple[Layer, ...]:
             raise InputError(f"--set takes KEY=VALUE, not {text!r}")
         layers.append({key.strip(): yaml_text.parse(value, f"--set {key}")})
     return tuple(layers)
+
+
+def _one_choice(before: Layer, env: dict[str, Any]) -> dict[str, Any]:
+    """A layer's `env.id` takes the place of an earlier one's `env.tasks`, and the reverse."""
+    if isinstance(tasks := env.get("tasks"), list | tuple):
+        env = env | {"tasks": [{"id": each} if isinstance(each, str) else each for each in tasks]}
+    stale = [key for key in ("id", "tasks") if env.get(key) == before.get(key)]
+    if len(stale) == 1 and env.get("id") and env.get("tasks"):
+        return {key: value for key, value in env.items() if key not in stale}
+    return env
 
 
 def _preset(name: str) -> Path:

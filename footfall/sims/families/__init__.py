@@ -28,6 +28,7 @@ class Family:
     time_limit: int | None = None  # for ids that are registered without one
     seeded_tasks: str | None = None  # a pattern for the ids in which a seed picks the goal
     installer: str = "pip install"
+    has_suites: bool = False  # its module gives `SUITES`: the sets of tasks that have an id
 
     @property
     def is_installed(self) -> bool:
@@ -68,6 +69,7 @@ FAMILIES = (
         "Meta-World/",
         "Meta-World/reach-v3",
         500,
+        has_suites=True,
         seeded_tasks="",
     ),
     Family(

@@ -43,6 +43,6 @@ def test_the_goal_is_in_place_for_the_first_frame(task):
     np.testing.assert_allclose(observation[-3:], env.unwrapped.data.site("goal").xpos)
 
 
-def test_a_set_of_tasks_is_refused():
-    with pytest.raises(InputError, match="choose one"):
-        footfall.make("Meta-World/MT10")
+def test_a_vector_env_is_refused():
+    with pytest.raises(InputError, match="choose a task"):
+        footfall.make("Meta-World/MT25")
