@@ -163,7 +163,7 @@ class Fleet:
         seat.drained = False
         while True:
             leaving = seat.leaving
-            shift = worker.work("collect", leaving)
+            shift = worker.collect(leaving)
             self._count(seat, shift)
             seat.drained = shift.drained
             if shift.spent:

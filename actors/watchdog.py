@@ -10,12 +10,15 @@ import ray
 from footfall.actors.shift import SHIFT_SECONDS, Shift
 from footfall.actors.worker import Worker, WorkerSetup
 from footfall.core.env_config import EnvConfig
+from footfall.core.hub import CALL_SECONDS
 from footfall.core.reports import Process, Task
 
 SETUP_SECONDS = 600.0  # for importing and building a simulator
 LEAST_HANG_SECONDS = 30.0
 USUAL_STEPS_IN_A_HANG = 200
 RESETS_IN_A_HANG = 5
+# A hub that dies in mid-shift holds up a resend, and then a read of weights or a push.
+DEAD_HUB_SECONDS = 2 * CALL_SECONDS
 
 _RayWorker: Any = ray.remote(Worker)
 
@@ -52,14 +55,19 @@ class WatchedWorker:
     def set_up(self, method: str, *arguments: object) -> Any:
         return self._call(SETUP_SECONDS, method, *arguments)
 
-    def work(self, method: str, *arguments: object) -> Any:
+    def collect(self, leaving: bool) -> Shift:
+        """An actor's shift. A wait for the hub is no hang: a kill would lose what it holds."""
+        shift: Shift = self.work("collect", leaving, grace=DEAD_HUB_SECONDS)
+        return shift
+
+    def work(self, method: str, *arguments: object, grace: float = 0.0) -> Any:
         """Calls a method that steps, and kills the worker if a step hangs."""
         patience = self._hang_seconds or max(
             LEAST_HANG_SECONDS,
             USUAL_STEPS_IN_A_HANG * self._usual_seconds,
             RESETS_IN_A_HANG * self._reset_seconds,
         )
-        result = self._call(SHIFT_SECONDS + patience, method, *arguments)
+        result = self._call(SHIFT_SECONDS + grace + patience, method, *arguments)
         if isinstance(result, Shift):
             self._usual_seconds = result.usual_seconds
         return result

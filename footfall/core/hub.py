@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+CALL_SECONDS = 3.0  # after which a call to the hub is given up
 NOTICE_SECONDS = 10.0
 MAX_MESSAGE_BYTES = 256 * 2**20
 

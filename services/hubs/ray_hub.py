@@ -10,9 +10,8 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from footfall.core.hub import MAX_MESSAGE_BYTES, NOTICE_SECONDS
+from footfall.core.hub import CALL_SECONDS, MAX_MESSAGE_BYTES, NOTICE_SECONDS
 
-CALL_SECONDS = 3.0
 TAKE_BYTES = 8 * 2**20  # one `take` stops past this, so that its answer fits the object store
 
 

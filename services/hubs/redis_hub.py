@@ -12,12 +12,11 @@ from redis.retry import Retry
 
 from footfall.core.deployment import RedisConfig
 from footfall.core.errors import InputError
-from footfall.core.hub import MAX_MESSAGE_BYTES, NOTICE_SECONDS
+from footfall.core.hub import CALL_SECONDS, MAX_MESSAGE_BYTES, NOTICE_SECONDS
 from footfall.services.rpc.addresses import check_address
 from footfall.services.rpc.credentials import read_token
 from footfall.services.waiting import wait_for
 
-CALL_SECONDS = 3.0
 BLOCK_SECONDS = 1.0  # well under CALL_SECONDS, so that an empty stream is no time-out
 TAKE_CHUNKS = 1024
 ABANDONED_SECONDS = 600  # the stream of a run that nobody pushes to is deleted after this
