@@ -71,6 +71,7 @@ class Chaos:
         self.owed_at_resume: dict[int, int] = {}  # updates, by the number of the resume
         self.records: list[tuple[int, float]] = []  # as the zoo ranks them
         self.seen: list[Status] = []
+        self.events = [(time.time(), "the start")]
         self.archive = Journal(run.folder / "archive")  # hard links, which outlast a deletion
         self.archive.folder.mkdir(parents=True)
         timer = Timer(0.2)
@@ -99,6 +100,7 @@ class Chaos:
 
     def strike(self, fault: str, *, overlap: bool = False) -> None:
         alone = not self.struck
+        self.events.append((time.time(), f'the fault "{fault}"'))
         self.faults[fault]()
         self.struck = time.time()
         if not overlap:
@@ -129,6 +131,7 @@ class Chaos:
         journal = Journal(run.run_dir)
         run.until("a segment's deletion", lambda: int(journal.segments()[0].stem) > 0)
         run.until("the task to be solved", self._is_solved)
+        self.events.append((time.time(), "the last stop"))
         run.finish()
         self._take_notes()
         found = audit(run.folder / "training", self.archive.folder.parent)
@@ -144,10 +147,11 @@ class Chaos:
             f"return: best {zoo.find().env_reward:.0f}, last {last.env_reward:.0f}"
         )
         resumes = self._resumes()
+        spared = [self._fate(pid, n) for pid, n in found.lost.items() if pid not in self.killed]
         promises = {
             "nothing is stored twice": not found.surplus,
             "only an actor's last steps are lost": not found.holes,
-            "only killed actors lose steps": found.lost.keys() <= self.killed,
+            f"only killed actors lose steps, but {' and '.join(spared)}": not spared,
             "the loss is within its bound": most <= BOUND,
             "the run counts the steps that it stored": last.steps == found.stored,
             "no segment of the replay is deleted": kept >= CAPACITY,
@@ -290,6 +294,16 @@ class Chaos:
         returns = {each.latest.id: each.latest.env_reward for each in self.seen if each.latest}
         recent = list(returns.values())[-3:]
         return sum(value is not None and value >= SOLVED for value in recent) == 3
+
+    def _fate(self, pid: int, lost: int) -> str:
+        last = self._last_step(pid)
+        moment, event = max(each for each in self.events if each[0] <= last)
+        following = next((name for when, name in self.events if when > last), "the end")
+        log = self.run.log("actors" if "actors" in self.run.commands else "learner")
+        return (
+            f"the actor in process {pid} lost {lost}, and last stepped {last - moment:.1f} s after "
+            f"{event}, before {following} (logged: {re.findall(r'.*replacing.*', log)})"
+        )
 
     def _resumes(self) -> list[int]:
         found = re.findall(r"resumed at \S+ steps and (\S+) updates", self.run.log("learner"))

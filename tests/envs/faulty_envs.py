@@ -13,8 +13,9 @@ import numpy as np
 from gymnasium.envs.classic_control import PendulumEnv
 
 LEAK_BYTES = 400 * 2**20
+DRIP_BYTES = 8 * 2**20
 
-leaked = []
+leaked, dripping = [], []
 
 
 class Faulty(PendulumEnv):
@@ -73,8 +74,12 @@ class Faulty(PendulumEnv):
         self.failed |= fault is not None
         if fault == "exception":
             raise ArithmeticError("the integrator gave up")
-        if fault == "leak":
+        if fault == "leak" == self.fault:
             leaked.append(b"x" * LEAK_BYTES)
+        elif fault == "leak":  # at once, it takes a busy machine long enough to count as a hang
+            dripping.extend([DRIP_BYTES] * (LEAK_BYTES // DRIP_BYTES))
+        if dripping:
+            leaked.append(b"x" * dripping.pop())
         if fault == "segfault":
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             ctypes.string_at(0)

@@ -33,4 +33,5 @@ def test_a_run_outlives_its_faults_and_solves_its_task(layout, tmp_path, program
             for fault in together:
                 chaos.strike(fault, overlap=True)
             chaos.strike(last)
-        assert chaos.broken_promises() == []
+        broken = chaos.broken_promises()
+    assert not broken, "\n".join(broken)

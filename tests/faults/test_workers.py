@@ -1,5 +1,6 @@
 """Workers that hang, crash and leak, in real Ray processes."""
 
+import os
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ from unittest.mock import Mock
 import faulty_envs
 import psutil
 import pytest
+import ray
 from supervisor import is_alive
 
 from footfall.actors import fleet, watchdog, worker
@@ -139,13 +141,27 @@ def test_an_env_that_always_fails_stops_the_actors_with_its_own_words(model, wit
     assert words in actors.report.failure
 
 
+def test_an_actor_that_waits_for_a_frozen_hub_is_not_taken_for_hung(model):
+    hub = RayHub()
+    process = psutil.Process(ray.get(hub._actor.__ray_call__.remote(lambda _: os.getpid())))
+    actor = watchdog.WatchedWorker(WorkerSetup(WorkerConfig(hang_seconds=1), 0))
+    actor.set_up("enlist", hub, actor.prepare([faulty()]), 0, 0, 1)
+    process.suspend()
+    try:
+        assert actor.collect(leaving=False).waiting_seconds > 1 + 1  # the shift, and a hang
+    finally:
+        process.resume()
+        actor.kill()
+
+
 def test_workers_that_always_die_are_replaced_ever_more_slowly_and_then_given_up(
-    memory_hub, monkeypatch, within
+    memory_hub, monkeypatch, within, until
 ):
     class Doomed:
         def __init__(self, setup): ...
 
         def wait_until_up(self):
+            until(lambda: actors.report.wanted)  # on which the limit rests: no real loss is sooner
             raise watchdog.WorkerLostError("its process died")
 
         def kill(self): ...
@@ -185,7 +201,7 @@ def test_a_hang_is_200_usual_steps_and_at_least_30_seconds(monkeypatch, usual, p
     monkeypatch.setattr(watchdog.WatchedWorker, "_call", call)
     watched = watchdog.WatchedWorker(WorkerSetup(WorkerConfig(), 0))
     for _ in range(2):
-        watched.work("collect")
+        watched.work("run")
     assert allowed == [1 + 30, 1 + patience]  # after a shift of 1 s
 
 
