@@ -33,6 +33,7 @@ class Rollout:
     """How episodes are played, and what is recorded of them."""
 
     stochastic: bool = False
+    latent: tuple[float, ...] | None = None  # at which a task-embedding model acts in every task
     past_termination: bool = False
     trial_episodes: int = 1
     teacher: str | bytes | None = None  # a name, or a model file's content
