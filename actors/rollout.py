@@ -17,6 +17,7 @@ from footfall.actors.watched import WatchedSimulator
 from footfall.actors.watchers import WatcherError
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
+from footfall.core.latents import latent_noise
 from footfall.core.rollouts import Frame, Played, Rollout, Trajectory
 from footfall.core.spaces import Floats, Spaces
 from footfall.sims.factory import make
@@ -38,12 +39,12 @@ class RolloutSimulator(WatchedSimulator):
         super().__init__(config, spaces, rollout, sources)
         self.task_seeds: Mapping[int, int] = {}  # for the episodes whose reset gets another seed
         self.scripts: Mapping[int, Trajectory] = {}
-        self.rng = np.random.default_rng(0)
+        self.name, self.rng = 0, np.random.default_rng(0)
         self.frames: list[Frame] = []
         self._twin: Twin | None = None
 
     def reset(self, seed: int) -> Floats:
-        self._name, self.rng = seed, np.random.default_rng([seed, _NOISE])
+        self.name, self.rng = seed, np.random.default_rng([seed, _NOISE])
         self._script = script = self.scripts.get(seed)
         self.start = None if script is None or script.states is None else script.states[0]
         task_seed = script.reset_seed if script else self.task_seeds.get(seed, seed)
@@ -65,7 +66,7 @@ class RolloutSimulator(WatchedSimulator):
 
     def episode(self, fault: str | None = None) -> Played:
         replay = self._twin.replay() if self._twin and not fault else None
-        return replace(super().episode(fault), seed=self._name, replay=replay)
+        return replace(super().episode(fault), seed=self.name, replay=replay)
 
     def close(self) -> None:
         if twin := self._twin:
@@ -82,7 +83,7 @@ class RolloutSimulator(WatchedSimulator):
         stride, fps = pace(self.camera.step_rate, self.rollout.speed)
         if self._length % stride == 0 or not self.running:
             pixels = self._twin.beside(self.shoot()) if self._twin else self.shoot()
-            self.frames.append(Frame(self._name, self._length, pixels, fps))
+            self.frames.append(Frame(self.name, self._length, pixels, fps))
 
 
 class RolloutPlayer(Player):
@@ -102,6 +103,8 @@ class RolloutPlayer(Player):
         assert jobs.rollout is not None
         span = self._rollout.trial_episodes
         firsts = {first + index: first for first in jobs.seeds for index in range(span)}
+        if self._rollout.latent is not None:
+            policy = policy.at(self._rollout.latent)
         super().accept(replace(jobs, seeds=tuple(firsts)), policy)
         self._last_of_trials = {first + span - 1 for first in jobs.seeds if span > 1}
         self._scripted = bool(jobs.rollout.scripts)
@@ -124,8 +127,13 @@ class RolloutPlayer(Player):
         if self._scripted:  # each simulator takes its own
             return np.zeros((len(observations), self.stepper.spaces.action_size), np.float32)
         if self._rollout.stochastic:
-            return self._policy.sample(observations, [each.rng for each in self._simulators])
+            rngs = [each.rng for each in self._simulators]
+            return self._policy.sample(observations, rngs, self._latent_noise())
         return super()._decide(observations)
+
+    def _latent_noise(self) -> Floats | None:
+        seeds = np.array([each.name for each in self._simulators])
+        return latent_noise(self._policy.config, "rollout", seeds)
 
 
 def rehearse(env: EnvConfig, spaces: Spaces, rollout: Rollout) -> None:

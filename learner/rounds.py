@@ -96,8 +96,11 @@ class Rounds:
         """With a task embedding, the noise in each step's latent, and its normalised window."""
         if not self._recipe.embeds_tasks:
             return None, None
-        ppo, size = self._ppo, self._recipe.embedding.latents
-        noise = [latent_noise(c.label.life, c.transitions.episode, size) for c in self._chunks]
+        ppo = self._ppo
+        noise = [
+            known(latent_noise(self._recipe, chunk.label.life, chunk.transitions.episode))
+            for chunk in self._chunks
+        ]
         windows = ppo.tensor(self._windows.of_round(self._chunks))
         return np.concatenate(noise), ppo.policy.standardise(windows)
 

@@ -112,6 +112,11 @@ class _Work:
         span = self.request.trial_episodes
         if (count := len(plans[0].seeds)) % span:
             raise InputError(f"{count} episodes make no whole number of trials of {span}")
+        for plan in plans:
+            try:
+                self.request.latent_for(plan.read)
+            except InputError as error:
+                raise InputError(printable(f"{plan.path}: {error}")) from error
         for plan in {env_key(plan.env): plan for plan in plans}.values():
             rehearse(plan.env, plan.task.spaces, self.request.rollout(plan.env))
 
@@ -130,6 +135,7 @@ class _Work:
             # Keeping a state restarts OpenSim's integrator, as it did when these were played.
             rollout = replace(rollout, scripts=scripts, keep=True, past_termination=past)
             seeds = list(scripts)
+        rollout = replace(rollout, latent=request.latent_for(lambda: job.model))
         files = {"video": self.videos.get(id(plan.found)), "saved": self.saves.get(id(plan.found))}
 
         def run(screen: Callable[[Iterator[Frame]], object]) -> list[Played]:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.files import PathLike
+from footfall.core.latents import HALFWAY, between, checked_latent, latents_of
 from footfall.core.model_file import Model
 from footfall.core.rollouts import Rollout
 from footfall.core.wire import to_plain
@@ -23,6 +24,9 @@ class Request:
     """The options of `footfall rollout`."""
 
     stochastic: bool = False
+    latent: Sequence[float] | None = None
+    between: Sequence[str] | None = None  # two tasks' names
+    share: float | None = None  # of the way from the first of them to the second
     max_steps: int | None = None
     past_termination: bool = False
     trial_episodes: int = 1
@@ -43,6 +47,7 @@ class Request:
             "max_steps": (1, math.inf),
             "trial_episodes": (1, math.inf),
             "agree_within": (0, 2),
+            "share": (-10, 10),
             "speed": (0.01, 100),
             "part_at": (0, math.inf),
         }
@@ -54,6 +59,12 @@ class Request:
             raise InputError(
                 f"--reward-predictor takes module:function, not {self.reward_predictor!r}"
             )
+        if self.between is not None and (isinstance(self.between, str) or len(self.between) != 2):
+            raise InputError(f"--between takes two tasks' names, not {self.between!r:.80}")
+        if self.between is not None and self.latent is not None:
+            raise InputError("give --latent or --between, and not both")
+        if self.between is None and self.share is not None:
+            raise InputError("--share needs --between")
         for key in self.replay_set:
             if key.partition(".")[0] != "env":
                 raise InputError(f"--replay-set takes the env's settings (env.*), not {key}")
@@ -76,6 +87,7 @@ class Request:
         given = given_for_evaluation(sources)
         options = {
             "--stochastic": self.stochastic,
+            **self._steering,
             "--trial-episodes": self.trial_episodes > 1,
             "--episodes": "episodes" in given,
             "--seed": "seed" in given,
@@ -87,12 +99,23 @@ class Request:
         """A zoo's scores and duels are of plain episodes. Saving disturbs OpenSim's integrator."""
         options = {
             "--stochastic": self.stochastic,
+            **self._steering,
             "--past-termination": self.past_termination,
             "--trial-episodes": self.trial_episodes > 1,
             "--save": self.save is not None,
         }
         if name := next(filter(options.get, options), None):
             raise InputError(f"a zoo takes only scores like those of `evaluate`: leave out {name}")
+
+    def latent_for(self, model: Callable[[], Model]) -> tuple[float, ...] | None:
+        """The latent that is asked for, if any. Only then is the model read."""
+        if self.between is not None:
+            first, second = self.between
+            share = HALFWAY if self.share is None else self.share
+            return tuple(between(latents_of(model()), first, second, share))
+        return (
+            None if self.latent is None else checked_latent(self.latent, model().header.algorithm)
+        )
 
     def rollout(self, env: EnvConfig) -> Rollout:
         return Rollout(
@@ -107,6 +130,10 @@ class Request:
             replay=self._replay(env),
             part_at=self.part_at,
         )
+
+    @property
+    def _steering(self) -> dict[str, bool]:
+        return {"--latent": self.latent is not None, "--between": self.between is not None}
 
     @cached_property
     def _teacher(self) -> str | bytes | None:

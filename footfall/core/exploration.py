@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from footfall.core.distributions import Distribution
 from footfall.core.latents import latent_noise
@@ -24,12 +24,12 @@ class Explorer:
         self._envs = np.arange(envs)
         self._heads = self._random.integers(policy.config.heads, size=envs)
         self._decisions = np.zeros(envs, np.int64)
-        self._latent_noise = self._draws_of(np.zeros(envs, np.int64))
+        self._latent_noise = latent_noise(policy.config, life, [0] * envs)
 
     def begin_episode(self, env: int, episode: int = 0) -> None:
         """Draw the head or the latent for this episode of `env`, and restart its noise schedule."""
         if self._latent_noise is not None:
-            self._latent_noise[env] = self._draws_of(np.array([episode]))
+            self._latent_noise[env] = latent_noise(self._policy.config, self._life, [episode])
         self._heads[env] = self._random.integers(self._policy.config.heads)
         self._decisions[env] = 0
 
@@ -49,7 +49,7 @@ class Explorer:
 
     @torch.inference_mode()
     def log_probs(
-        self, observations: Floats, actions: Floats, episodes: NDArray[np.int64] | None = None
+        self, observations: Floats, actions: Floats, episodes: ArrayLike = ()
     ) -> Floats | None:
         """How likely `decide` was to take these actions, [n], for an algorithm that asks.
 
@@ -58,15 +58,9 @@ class Explorer:
         policy = self._policy
         if not isinstance(actor := policy.actor, Distribution):
             return None
-        features = actor.encoder.encode(policy.read(observations, self._draws_of(episodes)))
+        noise = latent_noise(policy.config, self._life, episodes)
+        features = actor.encoder.encode(policy.read(observations, noise))
         return actor.assess(features, policy.tensor(actions))[0].numpy(force=True)
-
-    def _draws_of(self, episodes: NDArray[np.int64] | None) -> Floats | None:
-        config = self._policy.config
-        if not config.embeds_tasks:
-            return None
-        assert episodes is not None
-        return latent_noise(self._life, episodes, config.embedding.latents)
 
     def _of_each_head(self, proposals: torch.Tensor) -> Floats:
         chosen: Floats = proposals.numpy(force=True)[self._heads, self._envs]

@@ -8,7 +8,7 @@ from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from footfall.core.errors import InputError, nearest
 from footfall.core.recipe import AlgorithmConfig
@@ -17,6 +17,7 @@ from footfall.core.spaces import Floats
 if TYPE_CHECKING:
     from footfall.core.model_file import Model
 
+HALFWAY = 0.5
 MOST_LATENT = 1e6  # far beyond any task's, and still no overflow in a network
 _NO_LATENT = "only a te-ppo model has a latent"
 
@@ -60,12 +61,15 @@ def between(latents: Mapping[str, Latent], first: str, second: str, share: float
     return [start + share * (end - start) for start, end in pairs]
 
 
-def latent_noise(life: str, episodes: NDArray[np.int64], size: int) -> Floats:
-    """Each episode's one draw from N(0, 1), [episodes, size].
+def latent_noise(config: AlgorithmConfig, life: str, episodes: ArrayLike) -> Floats | None:
+    """Each episode's one draw from N(0, 1), [episodes, latents]; none without a task embedding.
 
     It follows from the actor's life and the episode's number, so the learner finds the actor's
     draw without being sent it. Unlike NumPy's, Python's stream is the same in every release.
     """
+    if not config.embeds_tasks:
+        return None
+    size = config.embedding.latents
     numbers, rows = np.unique(episodes, return_inverse=True)
     draws = [NormalDist().samples(size, seed=f"{life}/{number}") for number in numbers.tolist()]
     return np.array(draws, np.float32)[rows]

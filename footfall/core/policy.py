@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from footfall.core.distributions import Distribution, actor_for, normal_log_prob
 from footfall.core.embedding import Inference, TaskEncoder
 from footfall.core.errors import InputError
-from footfall.core.latents import Latent, between, checked_latent
+from footfall.core.latents import HALFWAY, Latent, between, checked_latent
 from footfall.core.network import Critic
 from footfall.core.recipe import AlgorithmConfig, known
 from footfall.core.spaces import Floats, Spaces
@@ -199,7 +199,7 @@ class Policy(nn.Module):
         known(copy.task_encoder).fixed = torch.tensor(values, dtype=torch.float64)
         return copy
 
-    def between(self, first: str, second: str, share: float = 0.5) -> Self:
+    def between(self, first: str, second: str, share: float = HALFWAY) -> Self:
         """`at` the latent that is `share` of the way from one task's mean to another's."""
         return self.at(between(self.latents, first, second, share))
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from footfall.core.errors import InputError
 from footfall.core.files import OutputFile
 from footfall.services.cli.common import Env, Force, Json, Set, given, stdout_kept_clean
 from footfall.services.cli.sweep_options import (
@@ -28,6 +29,13 @@ def _flag(name: str, text: str) -> Any:
     return Option(name, help=text)
 
 
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.strip("[]() ").split(",")]
+    except ValueError:
+        raise InputError(f"--latent takes numbers with commas between, not {text!r:.80}") from None
+
+
 def rollout(
     models: Models,
     video: Annotated[Path | None, _option("FILE", "Film the episodes, as .mp4 or .gif.")] = None,
@@ -38,6 +46,15 @@ def rollout(
     ] = None,
     seed: Seed = None,
     stochastic: Annotated[bool, _flag("--stochastic", "Draw the actions, by the seed.")] = False,
+    latent: Annotated[
+        str | None, _option("X,Y,...", "Run a te-ppo model at this latent, in every task.")
+    ] = None,
+    between: Annotated[
+        tuple[str, str] | None, _option("TASK TASK", "Or at a latent between these two tasks'.")
+    ] = None,
+    share: Annotated[
+        float | None, _option("X", "Of the way from the first task to the second. Default: 0.5.")
+    ] = None,
     max_steps: Annotated[int | None, _option("N", "Replaces the env's time limit.")] = None,
     past_termination: Annotated[
         bool, _flag("--past-termination", "Carry on to the time limit, after a fall too.")
@@ -93,6 +110,9 @@ def rollout(
 
     request = Request(
         stochastic=stochastic,
+        latent=None if latent is None else _numbers(latent),
+        between=between,
+        share=share,
         max_steps=max_steps,
         past_termination=past_termination,
         trial_episodes=trial_episodes,
