@@ -5,7 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,34 @@ class Camera:
         It changes what the env itself draws, so it is not for one whose policy sees pictures.
         """
         self._env = env
-        self.step_rate = float(env.metadata.get("render_fps") or USUAL_STEP_RATE)
+        self._plain = plain
+        self._view = _View(env, plain)
+        self._views = {id(env.unwrapped): self._view}  # a multi-task env has one for each task
+
+    @property
+    def step_rate(self) -> float:
+        return float(self._env.metadata.get("render_fps") or USUAL_STEP_RATE)
+
+    def shoot(self) -> Pixels:
+        if (key := id(self._env.unwrapped)) not in self._views:
+            self._views[key] = _View(self._env, self._plain)
+        if self._view is not self._views[key]:
+            self._view.close()
+            self._view = self._views[key]
+        with self._view.set():
+            pixels = np.array(self._env.render(), order="C")
+        if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
+            raise BadOutputError("its render() gives no uint8 array of [height, width, 3]")
+        return pixels
+
+    def close(self) -> None:
+        self._view.close()
+
+
+class _View:
+    """How one simulator is drawn."""
+
+    def __init__(self, env: Env, plain: bool) -> None:
         self._renderer: Any = getattr(env.unwrapped, "mujoco_renderer", None)
         self._stage: _Stage | None = None
         if plain and (physics := physics_of(env)):
@@ -73,18 +100,20 @@ class Camera:
             model.mat_reflectance[:] = 0
             self._stage = self._renderer and _Stage(self._renderer)
 
-    def shoot(self) -> Pixels:
+    def set(self) -> AbstractContextManager[None]:
         self._take_context()
-        with self._stage.set() if self._stage else nullcontext():
-            pixels = np.array(self._env.render(), order="C")
-        if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
-            raise BadOutputError("its render() gives no uint8 array of [height, width, 3]")
-        return pixels
+        return self._stage.set() if self._stage else nullcontext()
 
     def close(self) -> None:
-        """Left to the garbage collector, buffers would be deleted in another env's context."""
+        """Left to the garbage collector, buffers would be deleted in another env's context.
+
+        The next frame makes a new viewer.
+        """
         if viewer := self._take_context():
             viewer.con.free()
+            viewer.free()  # its `close` would end GLFW for other envs too
+            self._renderer.viewer = None
+            self._renderer._viewers.clear()
 
     def _take_context(self) -> Any:
         """Gymnasium assumes that no other env draws in this process."""

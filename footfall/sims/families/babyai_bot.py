@@ -34,6 +34,7 @@ class Expert:
             )
 
     def begin(self) -> None:
+        self._level = self._env.unwrapped  # among several tasks, this episode's
         self._bot = _Bot(self._level)
         self._step: int | None = None
         self._advice = int(Actions.done)
