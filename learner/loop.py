@@ -181,6 +181,8 @@ class Learner:
         if latest := self._latest:
             training.unscored = tuple(id for id in training.unscored if int(id) > int(latest.id))
             training.last_number = max(training.last_number, int(latest.id))
+            if training.config.env.task_sampling == "learning":
+                training.curriculum.note(latest)
 
     @property
     def _round_is_learned(self) -> bool:
@@ -227,6 +229,7 @@ class Learner:
             address=self._address,
             task=self._task,
             scoring=self._scoring,
+            task_weights=training.curriculum.task_weights(),
         )
 
     def _drain(self) -> None:

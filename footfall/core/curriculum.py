@@ -1,10 +1,36 @@
-"""Which stage a run is in, and when it is over."""
+"""Which stage a run is in, when it is over, and which tasks need the most episodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from footfall.core.config import Goal, StageConfig
 from footfall.core.scores import Scores, ZooEntry
+
+LEAST_WEIGHT = 0.2  # of the neediest task's, so that a learned task is not forgotten
+
+
+@dataclass(frozen=True)
+class TaskProgress:
+    """What its evaluations say of one task. In the averages, the newest counts for half."""
+
+    checkpoint: int  # the last that was counted
+    need: float  # from 0, for a task that is learned, to 1
+    average: float  # these three are of its returns
+    lowest: float
+    highest: float
+
+    def after(self, checkpoint: int, success: float | None, value: float) -> "TaskProgress":
+        """The need is the failure rate, or else how far the return has moved.
+
+        Each task's returns have their own scale, so that is a share of the range seen so far.
+        """
+        lowest, highest = min(self.lowest, value), max(self.highest, value)
+        if success is not None:
+            need = 1 - success
+        else:  # a return that has never moved shows no learning yet
+            need = abs(value - self.average) / (highest - lowest) if highest > lowest else 1
+        means = (self.need + need) / 2, (self.average + value) / 2
+        return TaskProgress(checkpoint, *means, lowest, highest)
 
 
 @dataclass
@@ -12,6 +38,7 @@ class Curriculum:
     stages: Sequence[StageConfig]
     stage: int = 0
     began: int = 0  # the run's steps when this stage began
+    tasks: dict[str, TaskProgress] = field(default_factory=dict)  # by name, in this stage
 
     @property
     def in_last_stage(self) -> bool:
@@ -31,7 +58,25 @@ class Curriculum:
         return meets(entry, goal)
 
     def advance(self, steps: int) -> None:
-        self.stage, self.began = self.stage + 1, steps
+        self.stage, self.began, self.tasks = self.stage + 1, steps, {}
+
+    def note(self, entry: ZooEntry) -> None:
+        """Counts an evaluation from this stage, once, for each task that is trained on."""
+        checkpoint = int(entry.id)
+        for task in entry.tasks if entry.stage == self.stage else ():
+            if task.held_out or (value := task.env_reward) is None:
+                continue
+            before = self.tasks.get(task.name) or TaskProgress(-1, 1, value, value, value)
+            if before.checkpoint < checkpoint:
+                self.tasks[task.name] = before.after(checkpoint, task.success_rate, value)
+
+    def task_weights(self) -> dict[str, float]:
+        """How often to play each task that has been scored, from `LEAST_WEIGHT` to 1."""
+        most = max((task.need for task in self.tasks.values()), default=0)
+        return {
+            name: LEAST_WEIGHT + (1 - LEAST_WEIGHT) * task.need / most if most else 1
+            for name, task in self.tasks.items()
+        }
 
 
 def meets(scores: Scores, goal: Goal) -> bool:
