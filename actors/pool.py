@@ -17,6 +17,7 @@ from footfall.core.env_config import EnvConfig
 from footfall.core.errors import RunError
 from footfall.core.rollouts import Frame, Played, Rollout
 from footfall.core.scores import Episode
+from footfall.sims.task_sets import task_set
 
 BATCH_SECONDS = 2.0  # episodes that run side by side end together, so long ones run one by one
 TRIES_ALONE = 2  # a job that takes down this many workers, on its own, is a fault
@@ -206,4 +207,8 @@ class Pool:
                     order.suspects.append(seed)
                 else:
                     fault = f"{order.env.id} took down its worker: {loss}"
-                    order.results |= {s: Episode(s, fault=fault) for s in order.missing([seed])}
+                    episode = Episode(seed, fault=fault)
+                    if tasks := task_set(order.env):
+                        turn = tasks.at(seed)[0]
+                        episode = replace(episode, task=turn.name, held_out=turn.held_out)
+                    order.results[seed] = episode

@@ -70,7 +70,9 @@ def _check(config: Config, directory: RunDirectory) -> Task:
     """Find what is wrong with the input before any role is started or anything is written."""
     from footfall.learner import defaults, memory, warm_start
     from footfall.sims.task import describe
+    from footfall.sims.task_sets import require_trainable
 
+    require_trainable(config.stage_envs)
     task = describe(config.stage_envs, with_script=True)
     if config.evaluation_envs != config.stage_envs:
         scored = describe([config.stage_envs[0], *config.evaluation_envs], with_script=True)

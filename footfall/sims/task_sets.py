@@ -1,7 +1,7 @@
 """Which tasks a multi-task env has, and which of them a seed picks. Nothing here builds an env."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -137,6 +137,12 @@ def task_set(config: EnvConfig) -> TaskSet | None:
             raise InputError(f"{config.id} is one task: add --set env.task={tasks.trained[0]}")
         return replace(tasks, tasks=(tasks.tasks[tasks.turns[0].task],))
     return tasks
+
+
+def require_trainable(envs: Iterable[EnvConfig]) -> None:
+    for tasks in filter(None, map(task_set, envs)):
+        if tasks.turns[0].held_out:
+            raise InputError(f"{tasks.chosen} is held out, so env.task cannot train on it")
 
 
 def task_envs(config: EnvConfig) -> tuple[EnvConfig, ...]:
