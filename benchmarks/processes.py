@@ -22,19 +22,23 @@ class Usage:
     cpu_seconds: float
     own_bytes: int  # the most that the command's own process held
     child_bytes: int  # the most that any other did
+    total_bytes: int  # the most that all had resident at once, with shared pages counted in each
 
 
 def watch(command: Sequence[object]) -> Usage:
     cpu: dict[int, float] = {}
     held: dict[int, int] = {}
+    totals = [0]
     over = threading.Event()
 
     def sample(root: psutil.Process) -> None:
         while not over.wait(SAMPLE_SECONDS):
             with suppress(psutil.NoSuchProcess):
-                for each in (root, *root.children(recursive=True)):
+                family = [root, *root.children(recursive=True)]
+                for each in family:
                     cpu[each.pid] = sum(each.cpu_times()[:2])
                     held[each.pid] = max(held.get(each.pid, 0), held_bytes(each))
+                totals.append(sum(each.memory_info().rss for each in family))
 
     with tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
@@ -49,4 +53,6 @@ def watch(command: Sequence[object]) -> Usage:
             errors.seek(0)
             raise SystemExit(f"{' '.join(words)} failed:\n{errors.read()[-3000:]}")
     own = held.pop(process.pid, 0)
-    return Usage(stdout, seconds, sum(cpu.values()), own, max(held.values(), default=0))
+    return Usage(
+        stdout, seconds, sum(cpu.values()), own, max(held.values(), default=0), max(totals)
+    )
