@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ class Suite:
     """A list of tasks that has an id, with its own defaults for the settings of the same names."""
 
     tasks: tuple[TaskConfig, ...]
+    kwargs: dict[str, Any] = field(default_factory=dict)
     one_hot: OneHot = "add"
     goals: int | None = None
     held_out_goals: int | None = None
@@ -47,6 +49,7 @@ class Turn:
 @dataclass(frozen=True)
 class TaskSet:
     tasks: tuple[TaskConfig, ...]  # all have names, and the held-out ones come last
+    kwargs: dict[str, Any]  # for each, under its own
     one_hot: OneHot
     round_robin: bool
     goals: int | None
@@ -125,6 +128,7 @@ def task_set(config: EnvConfig) -> TaskSet | None:
         raise InputError("env.held_out_goals needs env.goals: else training may see any goal")
     tasks = TaskSet(
         tuple(sorted(_named(suite.tasks), key=lambda task: task.held_out)),
+        suite.kwargs | config.kwargs,
         config.one_hot or suite.one_hot,
         config.task_sampling in (None, "round_robin"),
         goals,
@@ -152,7 +156,7 @@ def task_envs(config: EnvConfig) -> tuple[EnvConfig, ...]:
     return tuple(
         EnvConfig(
             task.id,
-            config.kwargs | task.kwargs,
+            tasks.kwargs | task.kwargs,
             config.observation_keys,
             config.wrappers,
             time_limit=config.time_limit,

@@ -99,3 +99,23 @@ def test_a_new_stage_changes_the_env_and_labels_its_chunks(actor):
     chunks = work(ORDERS) + work(replace(ORDERS, stage=1, allowance=400))
     seen = {(chunk.label.stage, reward) for chunk in chunks for reward in chunk.transitions.reward}
     assert seen == {(0, 1), (1, 7)}
+
+
+def episodes_of_each_task(chunks):
+    steps = joined(chunks)
+    return steps.observation[np.unique(steps.episode, return_index=True)[1], 2:].sum(0)
+
+
+def test_a_round_robin_gives_each_task_as_many_episodes(actor):
+    work = actor(EnvConfig("footfall/FourGoals-v0", time_limit=2))
+    assert np.ptp(episodes_of_each_task(work(replace(ORDERS, envs=3)))) <= 1
+
+
+def test_tasks_are_drawn_by_the_latest_weights(actor):
+    work = actor(EnvConfig("footfall/FourGoals-v0", time_limit=1, task_sampling="learning"))
+    first = work(replace(ORDERS, task_weights={"north": 0.2}))
+    weights, received = {"east": 0.2, "west": 0.2}, {first[0].label.life: len(first)}
+    counts = episodes_of_each_task(
+        work(replace(ORDERS, allowance=1200, received=received, task_weights=weights))
+    )
+    np.testing.assert_allclose(counts, [100, 500, 100, 500], atol=100)  # six standard deviations

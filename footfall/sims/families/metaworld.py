@@ -24,8 +24,8 @@ _ML_GOALS = 50  # for each task, as `metaworld._N_GOALS`
 _VIEW = {"lookat": np.array([0, 0.6, 0.15]), "distance": 1.4, "azimuth": 215, "elevation": -25}
 
 
-def _tasks(names: Iterable[str], held_out: bool = False, **kwargs: Any) -> tuple[TaskConfig, ...]:
-    return tuple(TaskConfig(f"Meta-World/{name}", name, kwargs, held_out) for name in names)
+def _tasks(names: Iterable[str], *, held_out: bool = False) -> tuple[TaskConfig, ...]:
+    return tuple(TaskConfig(f"Meta-World/{name}", held_out=held_out) for name in names)
 
 
 # The ML benchmarks tell a policy neither its goal nor its task.
@@ -33,10 +33,11 @@ SUITES = {
     "Meta-World/MT10": Suite(_tasks(MT10_V3)),
     "Meta-World/MT50": Suite(_tasks(MT50_V3)),
     "Meta-World/ML1": Suite(
-        _tasks(MT50_V3, hide_goal=True), "keep", _ML_GOALS, _ML_GOALS, takes_one=True
+        _tasks(MT50_V3), {"hide_goal": True}, "keep", _ML_GOALS, _ML_GOALS, takes_one=True
     ),
     "Meta-World/ML10": Suite(
-        _tasks(ML10_V3["train"], hide_goal=True) + _tasks(ML10_V3["test"], True, hide_goal=True),
+        _tasks(ML10_V3["train"]) + _tasks(ML10_V3["test"], held_out=True),
+        {"hide_goal": True},
         "keep",
         _ML_GOALS,
     ),
