@@ -121,7 +121,7 @@ def rules(episodes: int) -> dict[str, EvaluationConfig]:
     return {
         "zoo": zoo,
         "fixed seeds only": plain(episodes=episodes),
-        "in full": plain(episodes=episodes + zoo.most_duel_episodes),
+        "in full": plain(episodes=episodes + zoo.most_duel_episodes(episodes)),
     }
 
 

@@ -13,7 +13,7 @@ from footfall.core.evaluation_config import ZooConfig
 from footfall.core.model_file import Model
 from footfall.core.reports import first_changed
 from footfall.core.rollouts import Frame, Played, Rollout
-from footfall.core.scores import RECORDS, Episode, Record, ZooEntry
+from footfall.core.scores import RECORDS, Episode, Record, Scores, ZooEntry
 from footfall.evaluator.episode_log import EpisodeLog
 from footfall.evaluator.ranking import ranks
 from footfall.evaluator.reasons import LAST, in_words
@@ -84,7 +84,7 @@ class Contest:
         self, model: Model, challenger: Player, screening: Screening | None, source: str = ""
     ) -> ZooEntry:
         """Without a screening, its scores alone decide."""
-        entry = entry_of(model.header.origin, score(challenger.fixed), len(self.selection.seeds))
+        entry = entry_of(model.header.origin, self._scores(challenger), len(self.selection.seeds))
         origin = f"{source} ({entry.origin})" if source else entry.origin
         entry = replace(entry, id=challenger.id, stage=self.stage, origin=origin)
         if screening is None:
@@ -134,12 +134,15 @@ class Contest:
             id, lambda seeds: self.workers.run(data(), self.env, seeds, self.cancel), list(fixed)
         )
 
+    def _scores(self, player: Player) -> Scores:
+        return self.selection.roster.with_missed(score(player.fixed))
+
     def _store(self, model: Model, entry: ZooEntry, challenger: Player, part: str) -> ZooEntry:
         sources = self.workers.sources(self.env)
         if name := first_changed(self.sources, sources):
             raise InputError(f"{name} has changed, so scores would not compare: undo the change")
         scored = model.with_header(
-            env=self.env, scores=score(challenger.fixed), sources=sources or dict(self.sources)
+            env=self.env, scores=self._scores(challenger), sources=sources or dict(self.sources)
         )
         self.zoo.add(self.run, entry, pack(scored, self.run, entry, challenger.fixed), self.config)
         episodes = challenger.fixed if part == "fixed" else challenger.fresh
@@ -182,4 +185,5 @@ class Contest:
 def _without_record(entry: ZooEntry, screening: Screening) -> str:
     if screening.dropped:
         return f"{LAST}; dropped as hopeless after {entry.episodes} seeds"
-    return LAST if entry.complete else f"{LAST}; time ran out"
+    after = entry.coverage and f" after {entry.coverage}"
+    return LAST if entry.complete else f"{LAST}; time ran out{after}"

@@ -1,17 +1,23 @@
 """By how much one model is ahead of another on the same seeds, for one record.
 
 The direction is that of `ranking.ranks`. This adds how sure it is.
+
+Each task weighs the same. That a model leads on one task and trails on another counts as noise,
+which errs toward a duel.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import copysign, fsum, inf, sqrt
+from functools import partial
+from math import copysign, inf, lcm, sqrt
+from statistics import fmean
 from typing import Literal
 
 from footfall.core.evaluation_config import ZooConfig
 from footfall.core.scores import Episode, Record
 from footfall.evaluator.intervals import standard_error, t_quantile
-from footfall.evaluator.scoring import returns
+from footfall.evaluator.scoring import by_task, returns, trained_on
 
 _NORMAL = 1000  # degrees of freedom at which Student's t is as good as normal
 
@@ -46,24 +52,36 @@ def lead(
     """Ours over theirs. The fall gate is no part of it."""
     kind: Literal["env_reward", "shaping_reward"]
     kind = "env_reward" if record == "env_reward" else "shaping_reward"
-    whole = _count_lead([e.fault is None for e in ours], [e.fault is None for e in theirs])
+    ours, theirs = trained_on(ours), trained_on(theirs)
+    whole = _count_lead(lambda episode: episode.fault is None, ours, theirs)
     by_return = whole.or_else(_return_lead(kind, ours, theirs, config.rank_without_falls))
     if record == kind:
         return by_return
-    return _count_lead(passes(record, ours), passes(record, theirs)).or_else(by_return)
+    return _count_lead(partial(_passed, record), ours, theirs).or_else(by_return)
 
 
 def passes(record: Record, episodes: Sequence[Episode]) -> list[bool]:
-    """For a rate's record, which episodes count in a model's favour. A fault never does."""
-    if record == "success_rate":
-        return [bool(each.success) and each.fault is None for each in episodes]
-    return [not each.fell and each.fault is None for each in episodes]
+    """For a rate's record, which episodes count in a model's favour, of those that may."""
+    return [_passed(record, episode) for episode in trained_on(episodes)]
 
 
-def _count_lead(ours: Sequence[bool], theirs: Sequence[bool]) -> Lead:
+def _passed(record: Record, episode: Episode) -> bool:
+    passed = bool(episode.success) if record == "success_rate" else not episode.fell
+    return passed and episode.fault is None
+
+
+def _count_lead(
+    counts: Callable[[Episode], bool], ours: Sequence[Episode], theirs: Sequence[Episode]
+) -> Lead:
     """McNemar's statistic: only the seeds on which they differ say anything."""
-    differing = sum(a != b for a, b in zip(ours, theirs, strict=True))
-    return Lead((sum(ours) - sum(theirs)) / sqrt(differing)) if differing else Lead()
+    sizes = Counter(episode.task for episode in ours)
+    whole = lcm(*sizes.values())  # integer weights, so that a tie is exact
+    gains = [
+        (counts(a) - counts(b)) * (whole // sizes[a.task])
+        for a, b in zip(ours, theirs, strict=True)
+    ]
+    squares = sum(gain * gain for gain in gains)
+    return Lead(sum(gains) / sqrt(squares)) if squares else Lead()
 
 
 def _return_lead(
@@ -79,11 +97,11 @@ def _return_lead(
         for counts, side in zip(counted, (ours, theirs), strict=True)
     ]
     if has_mean[0] != has_mean[1]:  # a model that always falls ranks below every other
-        return _count_lead(passes("fall_rate", ours), passes("fall_rate", theirs))
+        return _count_lead(partial(_passed, "fall_rate"), ours, theirs)
     if not has_mean[0]:
         counted = [[True] * len(ours)] * 2
     (our_mean, our_parts), (their_mean, their_parts) = (
-        _mean_and_parts(returns(side, kind), counts)
+        _mean_and_parts(side, kind, counts)
         for side, counts in zip((ours, theirs), counted, strict=True)
     )
     difference, degrees = our_mean - their_mean, min(map(sum, counted)) - 1
@@ -95,8 +113,14 @@ def _return_lead(
     return Lead(difference / error if error else copysign(inf, difference), degrees)
 
 
-def _mean_and_parts(values: Sequence[float], counted: Sequence[bool]) -> tuple[float, list[float]]:
+def _mean_and_parts(
+    episodes: Sequence[Episode], kind: str, counted: Sequence[bool]
+) -> tuple[float, list[float]]:
     """The mean of those that count, and each seed's part in its error (the delta method)."""
-    pairs, count = list(zip(values, counted, strict=True)), sum(counted)
-    mean = fsum(value for value, counts in pairs if counts) / count
-    return mean, [(value - mean) * len(pairs) / count if counts else 0.0 for value, counts in pairs]
+    rows = list(zip(episodes, returns(episodes, kind), counted, strict=True))
+    tasks = by_task([(episode, value) for episode, value, counts in rows if counts])
+    mean = fmean(map(fmean, tasks.values()))
+    return mean, [
+        (value - mean) * len(rows) / (len(tasks) * len(tasks[episode.task or ""])) if counts else 0
+        for episode, value, counts in rows
+    ]

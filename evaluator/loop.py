@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from footfall.core.config import Config, Goal
 from footfall.core.env_config import EnvConfig
@@ -21,6 +22,7 @@ from footfall.core.timer import Timer
 from footfall.core.wire import Topic, fingerprint, scoring_fingerprint
 from footfall.evaluator.contest import Contest, Workers
 from footfall.evaluator.episode_log import EpisodeLog
+from footfall.evaluator.roster import Roster
 from footfall.evaluator.selection import Selection
 from footfall.evaluator.zoo import Zoo, latest_records
 from footfall.evaluator.zoo_videos import ZooVideos
@@ -66,7 +68,7 @@ class Evaluator:
         self._workers = workers
         self._fetch = fetch
         self._goals = goals
-        self._selection = Selection(config, zoo_config, workers.size)
+        self._selection = cache(partial(Selection, config, zoo_config, workers.size))  # by roster
         self._videos = ZooVideos(zoo, config, workers)
         self._replayed: dict[str, list[Episode]] = {}
         self._orders = Topic(hub, Broadcast)
@@ -81,7 +83,7 @@ class Evaluator:
 
     def run(self, stop: threading.Event) -> None:
         try:
-            self._zoo.mend(self._zoo_config, self._config.episodes)
+            self._zoo.mend(self._zoo_config, self._config.episode_count())
             self._read_zoo()
             while not stop.is_set():
                 orders = self._check_in()
@@ -145,7 +147,7 @@ class Evaluator:
         screening = contest.screen(
             challenger, self._goals(stage), lambda: _must_finish(turn.orders, stage)
         )
-        is_cut = len(challenger.fixed) < self._config.episodes
+        is_cut = len(challenger.fixed) < len(contest.selection.seeds)
         is_cut &= not (screening and screening.dropped)
         if turn.stop.is_set() and (is_cut or not screening):
             return
@@ -156,12 +158,13 @@ class Evaluator:
         self.report = replace(
             self.report,
             evaluations=self.report.evaluations + 1,
-            faults=self.report.faults + entry.faults,
+            faults=self.report.faults + sum(bool(each.fault) for each in challenger.fixed),
         )
         self._follow_up(entry, turn, contest)
-        self._hopeless = self._hopeless + 1 if entry.faults == self._config.episodes else 0
+        all_faults = entry.complete and entry.faults and entry.env_reward is None
+        self._hopeless = self._hopeless + 1 if all_faults else 0
         if self._hopeless >= HOPELESS_EVALUATIONS:
-            fault = challenger.fixed[-1].fault
+            fault = next(each.fault for each in reversed(challenger.fixed) if each.fault)
             raise RunError(f"every episode of evaluation is cut short. {fault}")
 
     def _follow_up(self, entry: ZooEntry, turn: _Turn, contest: Contest | None = None) -> None:
@@ -192,17 +195,20 @@ class Evaluator:
 
     def _contest(self, turn: _Turn, stage: int) -> Contest:
         orders = turn.orders
-        if orders.scoring not in ("", scoring_fingerprint(self._config)):
-            raise InputError("its evaluation.seed, episodes or env is not the learner's")
         env = self._config.env.apply(self._envs[stage])
-        known = self._zoo.sources_behind(stage, env, self._selection.seeds)
+        selection = self._selection(Roster.of(env))
+        # The learner's stored settings may spell out what is a default here.
+        spelled_out = replace(self._config, episodes=len(selection.seeds))
+        if orders.scoring not in ("", *map(scoring_fingerprint, (self._config, spelled_out))):
+            raise InputError("its evaluation.seed, episodes or env is not the learner's")
+        known = self._zoo.sources_behind(stage, env, selection.seeds)
         actors = self._actors.read()
         if actors and actors.task and fingerprint(actors.task) == orders.task:
             known = actors.task.sources | known
         return Contest(
             zoo=self._zoo,
             config=self._zoo_config,
-            selection=self._selection,
+            selection=selection,
             workers=self._workers,
             run=orders.run,
             stage=stage,

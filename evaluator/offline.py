@@ -12,6 +12,7 @@ from footfall.core.model_file import Model
 from footfall.core.scores import Episode, ZooEntry
 from footfall.evaluator.contest import Contest, Workers
 from footfall.evaluator.episode_log import EpisodeLog
+from footfall.evaluator.roster import Roster
 from footfall.evaluator.selection import Selection
 from footfall.evaluator.zoo import Zoo
 
@@ -47,7 +48,7 @@ def enter(
     zoo, seeds = Zoo(folder), [episode.seed for episode in episodes]
     check(folder, env, seeds)
     settings = EvaluationConfig(episodes=len(seeds), seed=seeds[0])
-    selection = Selection(settings, config, workers.size)
+    selection = Selection(settings, config, workers.size, Roster.of(env))
     selection.savings = inf  # no training waits for these duels
     sources, log = zoo.sources_behind(0, env, seeds), EpisodeLog(zoo.folder, settings.log_mb)
     contest = Contest(zoo, config, selection, workers, COLLECTION, 0, env, sources, log)

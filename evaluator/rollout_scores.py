@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import batched
-from math import inf, sqrt
+from math import ceil, inf, sqrt
 from statistics import fmean, median_low
 from typing import Any
 
 from footfall.core.rollouts import Played
 from footfall.core.scores import Episode, Interval, Scores
-from footfall.evaluator.intervals import mean_interval, rate_interval
-from footfall.evaluator.scoring import score
+from footfall.evaluator.intervals import mean_interval, rate_interval, strata_mean_interval
+from footfall.evaluator.scoring import by_task, score, trained_on
 
 
 def score_trials(episodes: Sequence[Episode], span: int) -> Scores:
@@ -18,15 +18,26 @@ def score_trials(episodes: Sequence[Episode], span: int) -> Scores:
     scores = score(episodes)
     if span == 1:
         return scores
-    trials = [score(trial) for trial in batched(episodes, span, strict=False)]
+    batches = batched(trained_on(episodes), span, strict=False)
+    tasks = by_task([(trial[0], score(trial)) for trial in batches]).values()
     intervals: dict[str, Any] = {}
     for name, least in {"shaping_reward": -inf, "env_reward": -inf, "length": 0.0}.items():
-        means = [mean for trial in trials if (mean := getattr(trial, name)) is not None]
-        intervals[f"{name}_interval"] = mean_interval(means, least)
-    for name in ("fall_rate", "success_rate"):
-        if (rate := getattr(scores, name)) is not None:
-            intervals[f"{name}_interval"] = rate_interval(round(rate * len(trials)), len(trials))
-    return replace(scores, **intervals)
+        means = [[m for trial in task if (m := getattr(trial, name)) is not None] for task in tasks]
+        intervals[f"{name}_interval"] = strata_mean_interval([*filter(None, means)], least)
+    held_out = sum(episode.held_out for episode in episodes)
+    counts = dict.fromkeys(("fall_rate", "success_rate"), len(episodes) - held_out)
+    for name, count in (counts | {"held_out_success_rate": held_out}).items():
+        intervals[f"{name}_interval"] = _trials_interval(getattr(scores, name), count, span)
+    each_task = [
+        replace(t, success_rate_interval=_trials_interval(t.success_rate, t.episodes, span))
+        for t in scores.tasks
+    ]
+    return replace(scores, tasks=tuple(each_task), **intervals)
+
+
+def _trials_interval(rate: float | None, episodes: int, span: int) -> Interval | None:
+    trials = ceil(episodes / span)
+    return None if rate is None else rate_interval(round(rate * trials), trials)
 
 
 def findings(episodes: Sequence[Played], span: int) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 from statistics import fmean
 
 from footfall.core.scores import Episode, Interval, Scores, TaskScores
@@ -54,18 +55,18 @@ def _means(episodes: Sequence[Episode]) -> Scores:
         ]
         if all(episode.fault for episode, _ in pairs) or (without_falls and fall_rate is None):
             return []
-        return [*_by_task(pairs).values()]
+        return [*by_task(pairs).values()]
 
     def rate(kind: str) -> tuple[float | None, Interval | None]:
         if all(getattr(episode, kind) is None for episode in episodes):
             return None, None
-        tasks = [*_by_task([(each, _counts(each, kind)) for each in episodes]).values()]
-        return _mean(tasks), strata_rate_interval(tasks)
+        tasks = [*by_task([(each, _counts(each, kind)) for each in episodes]).values()]
+        return _rate(tasks), strata_rate_interval(tasks)
 
     fall_rate, fall_interval = rate("fell")
     success_rate, success_interval = rate("success")
     shaping, env = counted("shaping_reward"), counted("env_reward")
-    lengths = [*_by_task([(episode, episode.length) for episode in whole]).values()]
+    lengths = [*by_task([(episode, episode.length) for episode in whole]).values()]
     return Scores(
         episodes=len(episodes),
         shaping_reward=_mean(shaping),
@@ -89,16 +90,16 @@ def _of_each_task(episodes: Sequence[Episode]) -> list[TaskScores]:
     """Of episodes that are all held out, or none. These average to the scores of `_means`."""
     has_success = any(episode.success is not None for episode in episodes)
     has_return = any(episode.fault is None for episode in episodes)
-    earned = _by_task([*zip(episodes, returns(episodes, "env_reward"), strict=True)])
+    earned = by_task([*zip(episodes, returns(episodes, "env_reward"), strict=True)])
     tasks = []
-    for name, own in sorted(_by_task([(each, each) for each in episodes]).items()):
+    for name, own in sorted(by_task([(each, each) for each in episodes]).items()):
         successes = [[_counts(episode, "success") for episode in own]] if has_success else []
         tasks.append(
             TaskScores(
                 name=name,
                 held_out=own[0].held_out,
                 episodes=len(own),
-                success_rate=_mean(successes),
+                success_rate=_rate(successes),
                 env_reward=fmean(earned[name]) if has_return else None,
                 faults=sum(episode.fault is not None for episode in own),
                 success_rate_interval=strata_rate_interval(successes),
@@ -111,7 +112,7 @@ def _counts(episode: Episode, kind: str) -> bool:
     return episode.fault is None and bool(getattr(episode, kind))
 
 
-def _by_task[T](pairs: Sequence[tuple[Episode, T]]) -> dict[str, list[T]]:
+def by_task[T](pairs: Sequence[tuple[Episode, T]]) -> dict[str, list[T]]:
     values = defaultdict(list)
     for episode, value in pairs:
         values[episode.task or ""].append(value)
@@ -120,3 +121,9 @@ def _by_task[T](pairs: Sequence[tuple[Episode, T]]) -> dict[str, list[T]]:
 
 def _mean(tasks: Sequence[Sequence[float]]) -> float | None:
     return fmean(map(fmean, tasks)) if tasks else None
+
+
+def _rate(tasks: Sequence[Sequence[bool]]) -> float | None:
+    """Rounded once, so that equal rates tie, and one that equals a goal meets it."""
+    rates = [Fraction(sum(each), len(each)) for each in tasks]
+    return float(sum(rates) / len(rates)) if rates else None

@@ -4,6 +4,9 @@ Fixed seeds screen it against each record's holder, whose episodes on them are k
 checkpoint is dropped early. A challenger meets the holder in a duel, on seeds that neither has
 played. If it is ahead beyond doubt it holds the record meanwhile, and a seed or so confirms it. The
 episodes that screening saves pay for long duels. benchmarks/zoo_selection.py measures the result.
+
+An env of several tasks is played in whole rounds of them. That is dear, so only the record that
+makes the best model gets a duel, and no duel plays a held-out task.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +21,8 @@ from footfall.evaluator.intervals import rate_interval
 from footfall.evaluator.leads import Lead, lead, passes
 from footfall.evaluator.ranking import ranks
 from footfall.evaluator.reasons import Result, Way
-from footfall.evaluator.scoring import score
+from footfall.evaluator.roster import ONE_TASK, Roster
+from footfall.evaluator.scoring import score, trained_on
 
 FEW = 3  # seeds before a first look
 
@@ -48,13 +52,21 @@ class Screening:
 
 
 class Selection:
-    def __init__(self, settings: EvaluationConfig, config: ZooConfig, width: int = 1) -> None:
-        """`width` episodes take no longer than one, so no round has fewer."""
-        self.seeds = range(settings.seed, settings.seed + settings.episodes)
+    def __init__(
+        self,
+        settings: EvaluationConfig,
+        config: ZooConfig,
+        width: int = 1,
+        roster: Roster = ONE_TASK,
+    ) -> None:
+        """`width` episodes take no longer than one, so no batch has fewer."""
+        self.roster = roster
+        self.seeds = roster.fixed_seeds(settings)
         self.savings: float = 0  # episodes, against scoring each checkpoint on every fixed seed
         self._screens = settings.screen
-        self._longest = settings.most_duel_episodes
-        self._hopeless = 1 - (1 - HOPELESS) * min(1, sqrt(10 / settings.episodes))
+        self._counted = len(roster.counted(self.seeds))  # the fixed seeds that are not held out
+        self._longest = self._in_rounds(settings.most_duel_episodes(self._counted))
+        self._hopeless = 1 - (1 - HOPELESS) * min(1, sqrt(10 / max(1, self._counted)))
         self._config = config
         self._width = width
 
@@ -69,7 +81,8 @@ class Selection:
         fixed, total = challenger.fixed, len(self.seeds)
         step, rivals = FEW, _with_implied(holders)
         while len(fixed) < total:
-            end = len(fixed) + max(step, self._width)
+            wanted = len(trained_on(fixed)) + max(step, self._width)
+            end = self.roster.rounds(wanted) * self.roster.size
             if total - end < 2 or not (self._screens and holders) or must_finish():
                 end = total
             fixed += challenger.play(self.seeds[len(fixed) : end])
@@ -84,15 +97,16 @@ class Selection:
                 return Screening(dropped=True)
             # Episodes are cheaper side by side, so one that is ahead gets fewer looks.
             ahead = any(each.ahead(HOPELESS) for each in prospects)
-            step = 2 * len(fixed) if ahead else ceil(len(fixed) / 2)
+            step = ceil(len(trained_on(fixed)) * (2 if ahead else 0.5))
         return self._judge(challenger, holders, goals)
 
     def duel(
         self, challenger: Player, holders: Mapping[Record, Player], contested: Sequence[Record]
     ) -> dict[Record, Result]:
         """Play fresh seeds until each record is decided. One without a holder is a trial alone."""
-        first = self.seeds.stop + int(challenger.id) * self._longest  # the same after a restart
-        seeds = range(first, first + self._longest)
+        span = self.roster.rounds(self._longest) * self.roster.size
+        first = self.seeds.stop + int(challenger.id) * span  # the same after a restart
+        seeds = self.roster.counted(range(first, first + span))
         holders = _with_implied(holders)
         for player in (challenger, *holders.values()):
             player.fresh = []
@@ -102,13 +116,13 @@ class Selection:
         while undecided := [record for record in contested if record not in results]:
             players = dict.fromkeys([challenger, *(holders[r] for r in undecided if r in holders)])
             confirming = clear.issuperset(undecided)
-            step = 0 if is_cut else self._round(played, len(players), confirming=confirming)
+            step = 0 if is_cut else self._batch(played, len(players), confirming=confirming)
             batch = asked = seeds[played : played + step]
             for player in players:
                 episodes = player.play(batch) if batch else []
                 self.savings -= len(episodes)
                 player.fresh += episodes
-                batch = batch[: len(episodes)]
+                batch = batch[: len(episodes) - len(episodes) % self.roster.trained]
             played, is_cut = played + len(batch), is_cut or len(batch) < len(asked)
             for record in undecided:
                 holder, is_last = holders.get(record), not batch
@@ -122,20 +136,25 @@ class Selection:
         self.savings = max(0, self.savings)
         return results
 
-    def _round(self, played: int, players: int, *, confirming: bool) -> int:
+    def _batch(self, played: int, players: int, *, confirming: bool) -> int:
         """How many fresh seeds come next. Only a duel's start may be more than savings pay for."""
-        affordable = max(0, self.savings / players)
+        affordable = int(max(0, min(self.savings / players, self._longest)))
         if confirming:
             wanted = FEW if played else max(1, min(FEW, affordable))
-            return int(max(0, min(wanted, len(self.seeds) - played)))
+            return self._in_rounds(max(0, min(wanted, self._counted - played)))
         wanted = max(FEW, played // 2, self._width)
-        return int(min(wanted, affordable if played else len(self.seeds)))
+        if not played:
+            return self._in_rounds(min(wanted, self._counted))
+        return min(self._in_rounds(wanted), affordable - affordable % self.roster.trained)
+
+    def _in_rounds(self, episodes: int) -> int:
+        return self.roster.rounds(episodes) * self.roster.trained
 
     def _prospects(self, challenger: Player, holders: Mapping[Record, Player]) -> list[Lead]:
         """Its lead so far, for each record that it could still take."""
         ours, found = challenger.fixed, []
-        if all(each.fault for each in ours):  # whether the simulator always fails needs every seed
-            return [Lead()]
+        if all(each.fault for each in trained_on(ours)):
+            return [Lead()]  # whether the simulator always fails needs every seed
         for record in RECORDS:
             if record == "env_reward" and self._fails_gate_early(ours):
                 continue
@@ -156,11 +175,13 @@ class Selection:
         scores = score(challenger.fixed)
         results: dict[Record, Result] = {}
         contested: list[Record] = []
+        deciding = "shaping_reward" if scores.success_rate is None else "success_rate"
         for record in ranks(scores, self._config):
             if record not in holders and getattr(scores, record) is None:
                 continue
             holder = _with_implied(holders).get(record)
             rival = holder.id if holder else None
+            may_duel = self._longest and (self.roster.size == 1 or record == deciding)
             ahead = self._lead(record, challenger, holder, 0)
             we_meet = any(meets(scores, goal) for goal in goals)
             they_meet = holder is not None and any(meets(score(holder.fixed), g) for g in goals)
@@ -168,12 +189,14 @@ class Selection:
                 results[record] = Result(True, "goal", rival)  # that ends the stage or the run
             elif self._is_clear(record, challenger, holder):
                 results[record] = Result(True, "beyond doubt", rival)
-                if holder and self._longest:
+                if holder and may_duel:
                     contested.append(record)
-            elif not self._longest:
+            elif not may_duel:
                 if ahead.errors > 0:
                     results[record] = Result(True, "fixed seeds", rival)
-            elif ahead.errors > 0 or (ahead.errors == 0 and self.savings >= 4 * FEW):
+            elif ahead.errors > 0 or (
+                ahead.errors == 0 and self.savings >= 4 * self._in_rounds(FEW)
+            ):
                 contested.append(record)  # never from behind, so that a record never falls
         return Screening(results=results, contested=tuple(contested))
 
@@ -214,7 +237,7 @@ class Selection:
             return False
         if not is_last:
             return None
-        return on_fresh.errors >= 0 or played < min(len(self.seeds), self._longest)
+        return on_fresh.errors >= 0 or played < min(self._counted, self._longest)
 
     def _is_clear(self, record: Record, challenger: Player, holder: Player | None) -> bool:
         ahead = self._lead(record, challenger, holder, 0).ahead(BEYOND_DOUBT)
@@ -229,21 +252,21 @@ class Selection:
     # The env reward record's limit on falls
 
     def _is_over_limit(self, episodes: Sequence[Episode]) -> bool:
-        return _failures(episodes) / len(episodes) >= self._config.max_fall_rate
+        return _failures(episodes) / len(trained_on(episodes)) >= self._config.max_fall_rate
 
     def _is_surely_over_limit(self, episodes: Sequence[Episode]) -> bool:
-        interval = rate_interval(_failures(episodes), len(episodes))
+        interval = rate_interval(_failures(episodes), len(trained_on(episodes)))
         return interval is not None and interval[0] >= self._config.max_fall_rate
 
     def _fails_gate_early(self, episodes: Sequence[Episode]) -> bool:
-        spent = _failures(episodes) / len(self.seeds) >= self._config.max_fall_rate
+        spent = _failures(episodes) / self._counted >= self._config.max_fall_rate
         return spent or self._is_surely_over_limit(episodes)
 
     def _is_safe(self, record: Record, episodes: Sequence[Episode]) -> bool:
         """Whether it is under the limit by more than luck, where the record has one."""
         if record != "env_reward" or not (failures := _failures(episodes)):
             return True
-        interval = rate_interval(failures, len(episodes))
+        interval = rate_interval(failures, len(trained_on(episodes)))
         return interval is not None and interval[1] < self._config.max_fall_rate
 
 
@@ -256,7 +279,7 @@ def _with_implied(holders: Mapping[Record, Player]) -> dict[Record, Player]:
 
 def _failures(episodes: Sequence[Episode]) -> int:
     """Falls and faults. Without a notion of falling, nothing is gated."""
-    if all(each.fell is None for each in episodes):
+    if all(each.fell is None for each in trained_on(episodes)):
         return 0
     return passes("fall_rate", episodes).count(False)
 

@@ -116,7 +116,9 @@ class Zoo:
                     header = Model.read(self.file(entry.id)).header
                 except InputError:
                     continue
-                if entry.seeds != tuple(seeds) or (entry.stage == stage and header.env != env):
+                is_peer = entry.stage == stage  # another stage may have other tasks, and so seeds
+                seeds_differ = entry.seeds != tuple(seeds) and (is_peer or not entry.tasks)
+                if seeds_differ or (is_peer and header.env != env):
                     raise InputError(
                         f"the models in {self.folder} were scored with another evaluation.seed, "
                         "episodes or env, so new scores would not compare"

@@ -65,6 +65,8 @@ def table(status: Status) -> Table:
 
 
 def scores_in_words(scores: Scores) -> str:
+    if scores.env_reward is None and scores.held_out_env_reward is not None:
+        return f"no score ({scores.episodes} episodes ended, and only held-out ones are whole)"
     if scores.env_reward is None:
         return f"no score ({scores.episodes} episodes ended, {scores.faults} of them by a fault)"
     digits = 2 if abs(scores.env_reward) < 10 else 1  # MiniGrid's returns are all below 1
@@ -72,7 +74,10 @@ def scores_in_words(scores: Scores) -> str:
     if scores.shaping_reward != scores.env_reward:
         words.append(f"shaping {scores.shaping_reward:,.{digits}f}")
     rates = {"falls": scores.fall_rate, "success": scores.success_rate}
+    rates["held-out success"] = scores.held_out_success_rate
     words += [f"{name} {rate:.0%}" for name, rate in rates.items() if rate is not None]
+    if scores.coverage:
+        words.append(scores.coverage)
     if scores.faults:
         words.append(f"{scores.faults} faults")
     return ", ".join(words)

@@ -16,6 +16,7 @@ def evaluate(
     models: Paths,
     *,
     episodes: int | None = None,
+    episodes_per_task: int | None = None,
     seed: int | None = None,
     every: int = 1,
     most: int | None = None,
@@ -31,10 +32,11 @@ def evaluate(
     The best comes first, env by env, and models that could not be run last. `most` is the
     command's `--max`. `where` takes its conditions as text, or a dict of keys and values.
     """
-    sources, record = sources_of(env, episodes, seed, set or {}), record_named(by)
+    sources = sources_of(env, episodes, seed, set or {}, episodes_per_task=episodes_per_task)
+    record = record_named(by)
     with display(enabled=progress):
         found = find_models(paths_of(models), every, most, where)
-        return best_first(sweep(found, sources, score_model, record, zoo))
+        return best_first(sweep(found, sources, score_model, record, zoo, every_task=True))
 
 
 def score_model(job: Job) -> Result:

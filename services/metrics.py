@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -11,6 +12,7 @@ from prometheus_client.registry import Collector
 from footfall.core.deployment import ServiceConfig
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport
 from footfall.services.rpc.addresses import advertised, cannot_listen, listening_ip
+from footfall.services.tables import printable
 
 Report = LearnerReport | ActorsReport | EvaluatorReport
 _Values = dict[tuple[str, ...], float]  # by the labels' values
@@ -33,8 +35,19 @@ def _episode_ratios(report: EvaluatorReport) -> dict[str, float | None]:
     return {
         "fall_rate": scores.fall_rate,
         "success_rate": scores.success_rate,
-        "fault_rate": scores.faults / scores.episodes if scores.episodes else None,
+        "fault_rate": scores.fault_rate if scores.episodes else None,
+        "held_out_success_rate": scores.held_out_success_rate,
     }
+
+
+def _of_each_task(name: str, help: str, score: str) -> Iterator[Measure[EvaluatorReport]]:
+    def read(held_out: bool, report: EvaluatorReport) -> dict[str, float | None]:
+        tasks = report.latest.tasks if report.latest else ()
+        return {printable(t.name): getattr(t, score) for t in tasks if t.held_out == held_out}
+
+    for prefix, kind, held_out in ("", "task", False), ("held_out_", "held-out task", True):
+        words = f"{help} of each {kind} in the latest evaluation."
+        yield Measure(f"{prefix}task_{name}", words, partial(read, held_out), "task")
 
 
 LEARNER: tuple[Measure[LearnerReport], ...] = (
@@ -121,6 +134,8 @@ EVALUATOR: tuple[Measure[EvaluatorReport], ...] = (
     Measure(
         "episode_ratio", "Shares of the latest evaluation's episodes.", _episode_ratios, "score"
     ),
+    *_of_each_task("success_ratio", "The success rate", "success_rate"),
+    *_of_each_task("env_reward", "The mean return", "env_reward"),
     Measure("record", "The zoo's records in the latest stage.", lambda r: dict(r.records), "score"),
     Measure("evaluations_total", "Checkpoints that were scored.", lambda r: r.evaluations),
     Measure("faults_total", "Simulator faults in evaluation.", lambda r: r.faults),

@@ -24,6 +24,7 @@ from footfall.core.imports import without_collections
 from footfall.core.model_file import Model, Origin
 from footfall.core.reports import Task, first_changed
 from footfall.core.wire import to_plain
+from footfall.evaluator.roster import Roster
 from footfall.services.model_search import Found
 from footfall.services.ray_start import StartingNode, head_start, ray_session
 from footfall.services.settings.sources import Sources
@@ -48,6 +49,8 @@ class Plan:
     algorithm: str
     config: Config  # the model's env under the user's settings; it has no curriculum
     task: Task
+    roster: Roster
+    every_task: bool  # whether too few episodes for that are made more
 
     @property
     def path(self) -> Path:
@@ -59,8 +62,7 @@ class Plan:
 
     @property
     def seeds(self) -> range:
-        settings = self.config.evaluation
-        return range(settings.seed, settings.seed + settings.episodes)
+        return self.roster.fixed_seeds(self.config.evaluation, every_task=self.every_task)
 
     def read(self) -> Model:
         model = self.found.read()
@@ -98,8 +100,9 @@ class Outcome[T]:
 class Planner:
     """Checks models against the user's settings. Each env is built once."""
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: Sources, *, every_task: bool = False) -> None:
         self._sources = sources
+        self._every_task = every_task
         self._given = sources.plain().get("env", {})
         self._configs: dict[str, Config] = {}
         self._tasks: dict[str, Task | InputError] = {}
@@ -120,7 +123,8 @@ class Planner:
         task = self._task(config.evaluation_envs[0])
         if difference := header.spaces.difference(task.spaces):
             raise InputError(f"{found.path} does not fit {config.env.id}: {difference}")
-        return Plan(found, header.origin, header.algorithm.name, config, task)
+        scoring = Roster.of(config.evaluation_envs[0]), self._every_task
+        return Plan(found, header.origin, header.algorithm.name, config, task, *scoring)
 
     def _task(self, env: EnvConfig) -> Task:
         with without_collections():
@@ -172,6 +176,8 @@ def run_models[T](
     work: Callable[[Job], T],
     check: Callable[[list[Plan]], None] = lambda plans: None,
     afterwards: Callable[[list[Outcome[T]], Pool], None] = lambda outcomes, pool: None,
+    *,
+    every_task: bool = False,
 ) -> list[Outcome[T]]:
     """Calls `work` for each model, on several threads, and gives the outcomes in order.
 
@@ -179,7 +185,7 @@ def run_models[T](
     plans before any work, and may refuse them. `afterwards` gets the outcomes of each env id,
     with workers that still run.
     """
-    planner, outcomes = Planner(sources), dict[int, Outcome[T]]()
+    planner, outcomes = Planner(sources, every_task=every_task), dict[int, Outcome[T]]()
     plans: dict[int, Plan] = {}
     with ExitStack() as stack:
         nodes: list[StartingNode | None] = []
@@ -225,7 +231,7 @@ def _pools(plans: list[Plan], cpus: float) -> Iterator[list[Pool]]:
 
     settings, setup = plans[0].config.evaluation, worker_setup(plans[0].config, cpus)
     workers = settings.workers or min(machine.cores(), MAX_WORKERS)
-    sizes = pool_sizes(workers, len(plans), settings.episodes)
+    sizes = pool_sizes(workers, len(plans), max(len(plan.seeds) for plan in plans))
     with ExitStack() as stack:
         yield [stack.enter_context(closing(Pool(setup, size))) for size in sizes]
 

@@ -38,7 +38,7 @@ class Moment:
     stage: int
     learner: Process
     latest: ZooEntry | None  # these two without their seeds
-    best: ZooEntry | None
+    best: ZooEntry | None  # and this without its tasks
     training_return: float | None = None  # the mean env reward of the actors' recent episodes
 
 
@@ -70,6 +70,11 @@ class ProgressFiles:
         line["training_return"] = scalars.get("actors/env_reward")
         for entry in filter(None, (line["latest"], line["best"])):
             del entry["seeds"]
+        # With 50 tasks, these would be three quarters of the file.
+        for task in line["latest"]["tasks"] if line["latest"] else ():
+            del task["success_rate_interval"]
+        if line["best"]:
+            del line["best"]["tasks"]
         text = json.dumps(line).encode() + b"\n"
         with (self._run_dir / PROGRESS_FILE).open("ab", buffering=0) as file:
             if (written := file.write(text)) < len(text):  # a full disk must leave no half line

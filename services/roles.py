@@ -18,6 +18,7 @@ from footfall.core.hub import Hub
 from footfall.core.model_file import Model
 from footfall.core.records import Broadcast
 from footfall.evaluator.loop import Evaluator, goals_of
+from footfall.evaluator.roster import Roster
 from footfall.evaluator.zoo import Zoo
 from footfall.sims.factory import find_spec
 
@@ -46,6 +47,7 @@ def evaluator(
     size = settings.workers or max(1, int(settings.cpu_share * machine.cores()))
     if settings.workers is None:  # else actors that fill a cluster would keep evaluation out
         setup = replace(setup, cpus=0)
-    with closing(Pool(setup, min(size, settings.episodes))) as pool:
+    episodes = len(Roster.of(config.evaluation_envs[0]).fixed_seeds(settings))
+    with closing(Pool(setup, min(size, episodes))) as pool:
         zoo, goals = Zoo(run_dir), partial(goals_of, config)
         yield Evaluator(settings, config.zoo, config.stage_envs, zoo, hub, pool, fetch, goals)

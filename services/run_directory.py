@@ -206,7 +206,7 @@ def _fixed(config: Config, spaces: Spaces) -> dict[str, Any]:
     return {
         "env": to_plain(config.env),
         "algorithm": {key: algorithm[key] for key in STRUCTURE},
-        "evaluation": {key: evaluation[key] for key in ("episodes", "seed", "env")},
+        "evaluation": {k: evaluation[k] for k in ("episodes", "episodes_per_task", "seed", "env")},
         "curriculum": {str(i): {"env": to_plain(s.env)} for i, s in enumerate(config.stages)},
     }
 

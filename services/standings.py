@@ -16,6 +16,7 @@ from footfall.core.wire import to_json, to_plain
 from footfall.evaluator.ranking import ranks
 from footfall.services.model_jobs import Outcome, env_key
 from footfall.services.tables import csv_bytes, estimates, printable, return_style, text_table
+from footfall.services.task_tables import tasks_of_one, tasks_of_several
 
 # The scores that a table shows: the heading and the format of each.
 SHOWN = {
@@ -24,6 +25,10 @@ SHOWN = {
     "fall_rate": ("falls", ".0%"),
     "success_rate": ("success", ".0%"),
     "length": ("length", ",.0f"),
+}
+_HELD_OUT = {
+    "held_out_success_rate": ("held-out success", ".0%"),
+    "held_out_env_reward": ("held-out return", ",.1f"),
 }
 
 
@@ -103,13 +108,18 @@ def as_table(standings: Sequence[Standing], by: Record | None = None) -> str:
         scores = [each.scores for each in group if each.scores]
         seeds, record = scores[0].seeds, _deciding(scores, by)
         title = f"{_name(env, envs)}: {scores[0].episodes} episodes from seed {min(seeds)}"
+        title += f" on {len(scores[0].tasks)} tasks" * (len(scores[0].tasks) > 1)
         title += f", ranked by {record}" * (len(group) > 1) + ", with 95% intervals"
         table = text_table(dict(_columns(group, scores)), left={"model"})
-        parts.append(f"{printable(title)}\n{table}")
+        parts.append("\n".join([printable(title), table, *map(printable, _remarks(group))]))
+        if len(group) == 1:
+            parts.append(tasks_of_one(scores[0]))
+        else:
+            parts.append(tasks_of_several("rank", [str(each.rank) for each in group], scores))
     if failed := [each for each in standings if not each.scores]:
         lines = (printable(f"  {each.error}") for each in failed)
         parts.append("\n".join([f"Left out, {len(failed)} of {len(standings)}:", *lines]))
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
 def as_csv(standings: Sequence[Standing]) -> bytes:
@@ -118,7 +128,7 @@ def as_csv(standings: Sequence[Standing]) -> bytes:
 
 def score_columns(scores: Sequence[Scores]) -> Iterator[tuple[str, list[str]]]:
     """Headings and cells, for the scores that any of them has."""
-    for name, (heading, style) in SHOWN.items():
+    for name, (heading, style) in (SHOWN | _HELD_OUT).items():
         values = [getattr(each, name) for each in scores]
         if name.endswith("reward"):
             style = return_style(values)
@@ -177,6 +187,19 @@ def _columns(group: list[Standing], scores: list[Scores]) -> Iterator[tuple[str,
         yield "in the zoo", [each.zoo_id or "" for each in group]
 
 
+def _remarks(group: list[Standing]) -> Iterator[str]:
+    """What the figures must not be passed on without."""
+    if (scores := group[0].scores) and scores.coverage:
+        yield f"These means cover {scores.coverage}."
+    notes: dict[str, list[str]] = {}
+    for each in group:
+        if each.origin and each.origin.note:
+            notes.setdefault(each.origin.note, []).append(str(each.model))
+    for note, models in notes.items():
+        which = "" if len(models) == len(group) else f" on {', '.join(models)}"
+        yield f"Note{which}: {note}"
+
+
 def _interval(scores: Scores | None, name: str) -> tuple[float | None, float | None]:
     return getattr(scores, f"{name}_interval", None) or (None, None)
 
@@ -196,8 +219,23 @@ def _row(standing: Standing) -> dict[str, Any]:
         row |= {name: getattr(scores, name, None), f"{name}_low": low, f"{name}_high": high}
     row |= {"faults": scores and scores.faults}
     row |= {k: v for k, v in standing.more.items() if isinstance(v, int | float | str | None)}
+    if scores and scores.tasks:
+        row |= _task_cells(scores)
     return row | {
+        "note": origin and origin.note,
         "zoo_id": standing.zoo_id,
         "error": standing.error,
         "env_settings": env and env_key(env),
     }
+
+
+def _task_cells(scores: Scores) -> dict[str, Any]:
+    cells: dict[str, Any] = {}
+    if any(task.held_out for task in scores.tasks):
+        low, high = _interval(scores, "held_out_success_rate")
+        cells |= {name: getattr(scores, name) for name in _HELD_OUT}
+        cells |= {"held_out_success_rate_low": low, "held_out_success_rate_high": high}
+    for name in ("success_rate", "env_reward", "episodes"):
+        for task in scores.tasks:
+            cells[f"{'held_out_' * task.held_out}{name}[{task.name}]"] = getattr(task, name)
+    return cells

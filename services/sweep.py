@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from footfall.core.errors import InputError
 from footfall.core.files import PathLike
 from footfall.core.scores import Episode, Record
 from footfall.services.display import scores_in_words
@@ -38,8 +39,12 @@ def sources_of(
     episodes: int | None,
     seed: int | None,
     *layers: Mapping[str, Any],
+    episodes_per_task: int | None = None,
 ) -> Sources:
+    if None not in (episodes, episodes_per_task):
+        raise InputError("give --episodes or --episodes-per-task, not both")
     options = {"env": env, "evaluation.episodes": episodes, "evaluation.seed": seed}
+    options["evaluation.episodes_per_task"] = episodes_per_task
     return Sources(None, ({k: v for k, v in options.items() if v is not None}, *layers))
 
 
@@ -50,8 +55,13 @@ def sweep(
     by: Record | None = None,
     zoo: PathLike | None = None,
     check: Callable[[list[Plan]], None] = lambda plans: None,
+    *,
+    every_task: bool = False,
 ) -> list[Standing]:
-    """In the order of `models`. The winners are entered in the zoo of the folder `zoo`."""
+    """In the order of `models`. The winners are entered in the zoo of the folder `zoo`.
+
+    For that, or with `every_task`, each task gets an episode, however few were asked for.
+    """
     planned, done = 0, count(1)
     entered: dict[Path, str] = {}
     collection = Collection(Path(zoo)) if zoo else None
@@ -60,11 +70,16 @@ def sweep(
         nonlocal planned
         planned = len(plans)
         check(plans)
+        for plan in {plan.roster: plan for plan in plans}.values():
+            plan.roster.announce(plan.config.evaluation, plan.seeds)
         if collection:
             stack.enter_context(collection.reserved(plans))
 
     def work(job: Job) -> Result:
         result = play(job)
+        result = result._replace(scores=job.plan.roster.with_missed(result.scores))
+        if coverage := result.scores.coverage:
+            log.warning("%s was played on %s", printable(str(job.plan.path)), coverage)
         warn_of_faults("an episode", job.plan, result.each_episode)
         if planned > 1:
             name, words = printable(str(job.plan.path)), scores_in_words(result.scores)
@@ -76,7 +91,9 @@ def sweep(
             entered.update(collection.enter_winners(outcomes, pool))
 
     with ExitStack() as stack:
-        outcomes = run_models(models, sources, work, prepare, enter)
+        outcomes = run_models(
+            models, sources, work, prepare, enter, every_task=every_task or bool(zoo)
+        )
     standings = [replace(Standing.of(each), zoo_id=entered.get(each.path)) for each in outcomes]
     return ranked(standings, by, next(each.plan.config.zoo for each in outcomes if each.plan))
 

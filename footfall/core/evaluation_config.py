@@ -9,7 +9,16 @@ from footfall.core.setting import Section, setting
 
 @dataclass(frozen=True)
 class EvaluationConfig(Section):
-    episodes: int = setting(10, "Fixed seeds, on which checkpoints are scored.", ge=1, le=100_000)
+    episodes: int | None = setting(
+        None,
+        "Fixed seeds, on which checkpoints are scored; at least one for each task. Unset: 10 for "
+        "each of up to 5 tasks, then about 50 in all, and at least 2 for each.",
+        ge=1,
+        le=100_000,
+    )
+    episodes_per_task: int | None = setting(
+        None, "Fixed seeds for each task, in place of `episodes`.", ge=1, le=100_000
+    )
     seed: int = setting(
         1_000_000, "The first episode's seed; the others count up from it.", ge=0, lt=2**62
     )
@@ -39,9 +48,13 @@ class EvaluationConfig(Section):
     )
     video_steps: int = setting(1000, "The most steps in a video.", ge=1)
 
-    @property
-    def most_duel_episodes(self) -> int:
-        return max(30, self.episodes) if self.duel_episodes is None else self.duel_episodes
+    def episode_count(self, tasks: int = 1) -> int:
+        if self.episodes_per_task:
+            return self.episodes_per_task * tasks
+        return self.episodes or tasks * min(10, max(2, 50 // tasks))
+
+    def most_duel_episodes(self, fixed: int) -> int:
+        return max(30, fixed) if self.duel_episodes is None else self.duel_episodes
 
 
 @dataclass(frozen=True)

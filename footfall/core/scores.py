@@ -28,7 +28,7 @@ class TaskScores:
 
     name: str
     held_out: bool
-    episodes: int
+    episodes: int  # 0 where the evaluation has missed it
     success_rate: float | None
     env_reward: float | None
     faults: int = 0
@@ -64,9 +64,15 @@ class Scores:
     held_out_success_rate_interval: Interval | None = None
 
     @property
+    def coverage(self) -> str:
+        """In words, where its means lack a task. Else empty."""
+        counts = [task.episodes for task in self.tasks if not task.held_out]
+        return f"only {sum(map(bool, counts))} of {len(counts)} tasks" if 0 in counts else ""
+
+    @property
     def fault_rate(self) -> float:
-        if rates := [task.faults / task.episodes for task in self.tasks if not task.held_out]:
-            return fmean(rates)
+        if played := [task for task in self.tasks if task.episodes and not task.held_out]:
+            return fmean(task.faults / task.episodes for task in played)
         return self.faults / max(1, self.episodes)
 
     @property

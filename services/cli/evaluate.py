@@ -6,6 +6,7 @@ from footfall.services.cli.sweep_options import (
     By,
     Csv,
     Episodes,
+    EpisodesPerTask,
     Every,
     Models,
     Most,
@@ -19,6 +20,7 @@ from footfall.services.cli.sweep_options import (
 def evaluate(
     models: Models,
     episodes: Episodes = None,
+    episodes_per_task: EpisodesPerTask = None,
     seed: Seed = None,
     every: Every = 1,
     most: Most = None,
@@ -41,8 +43,9 @@ def evaluate(
 
     record = record_named(by)
     table = OutputFile(csv, force=force) if csv else None
-    sources = sources_of(env, episodes, seed, *assignments(settings or ()))
+    layers = assignments(settings or ())
+    sources = sources_of(env, episodes, seed, *layers, episodes_per_task=episodes_per_task)
     with stdout_kept_clean(), display():
         found = find_models(models, every, most, where or ())
-        standings = sweep(found, sources, score_model, record, zoo)
+        standings = sweep(found, sources, score_model, record, zoo, every_task=True)
     give_standings(standings, models, record, table, as_json)

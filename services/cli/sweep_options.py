@@ -19,7 +19,13 @@ Models = Annotated[
     list[Path],
     Argument(metavar="MODEL...", help="Model files, run directories, or folders of either."),
 ]
-Episodes = Annotated[int | None, Option(metavar="N", help="For each model. Default: 10.")]
+Episodes = Annotated[
+    int | None, Option(metavar="N", help="For each model. Default: 10, or more for several tasks.")
+]
+EpisodesPerTask = Annotated[
+    int | None,
+    Option(metavar="N", help="For each task of a multi-task env, in place of --episodes."),
+]
 Seed = Annotated[int | None, Option(metavar="N", help="The first episode's. Default: 0.")]
 Every = Annotated[
     int, Option(metavar="K", help="Every K-th model of each run or folder, from its newest back.")

@@ -13,13 +13,14 @@ from footfall.core.files import OutputFile
 from footfall.core.scores import RECORDS, ZooEntry
 from footfall.services.cli.common import CaFile, Json, Run, TokenFile, answer, connect, directory_of
 from footfall.services.tables import estimates, return_style, text_table
+from footfall.services.task_tables import MOST_MODELS, tasks_of_several
 
 if TYPE_CHECKING:
     from footfall.services.rpc.interfaces import ZooShelf
 
 _STYLES = {"id": "", "stage": "", "steps": ",", "seconds": ",.0f", "episodes": ""}
 _STYLES |= {"shaping_reward": "", "env_reward": "", "fall_rate": ".0%"}
-_STYLES |= {"success_rate": ".0%", "length": ".0f", "faults": ""}
+_STYLES |= {"success_rate": ".0%", "held_out_success_rate": ".0%", "length": ".0f", "faults": ""}
 
 
 def list_entries(
@@ -91,7 +92,7 @@ def _table(entries: list[ZooEntry]) -> str:
     for name, style in _STYLES.items():
         values = [getattr(entry, name) for entry in entries]
         if any(values) or (name not in ("stage", "faults") and set(values) != {None}):
-            spans = [name in RECORDS and getattr(entry, f"{name}_interval") for entry in entries]
+            spans = [name != "length" and getattr(e, f"{name}_interval", None) for e in entries]
             style = return_style(values) if name.endswith("reward") else style
             columns[name] = estimates(values, [span or (None, None) for span in spans], style)
     words = {
@@ -105,4 +106,10 @@ def _table(entries: list[ZooEntry]) -> str:
         "origin": [entry.origin for entry in entries],
         "why": [entry.why for entry in entries],
     }
-    return text_table(columns | words, left=words)
+    return "\n\n".join(filter(None, [text_table(columns | words, left=words), _tasks(entries)]))
+
+
+def _tasks(entries: list[ZooEntry]) -> str:
+    """Of the newest record holders, and the last model."""
+    shown = [each for each in entries if each.records or each is entries[-1]][-MOST_MODELS:]
+    return tasks_of_several("id", [each.id for each in shown], shown)

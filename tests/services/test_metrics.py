@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from footfall.core.deployment import ServiceConfig
 from footfall.core.errors import InputError
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, Process, Task
-from footfall.core.scores import ZooEntry
+from footfall.core.scores import TaskScores, ZooEntry
 from footfall.core.spaces import Spaces
 from footfall.services import metrics
 from footfall.services.metrics import scalars, serve_metrics
@@ -27,6 +27,12 @@ ENTRY = ZooEntry(
     length=80.0,
     success_rate=None,
     faults=2,
+    tasks=(
+        TaskScores(
+            name='"a"\n', held_out=False, episodes=10, success_rate=0.5, env_reward=1.0, faults=2
+        ),
+        TaskScores(name="b", held_out=True, episodes=5, success_rate=0.2, env_reward=3.0),
+    ),
     shaping_reward_without_falls=None,
     env_reward_without_falls=None,
     seeds=(),
@@ -79,6 +85,8 @@ def text():
         "footfall_evaluator_env_reward 0.0",
         'footfall_evaluator_episode_ratio{score="fall_rate"} 0.25',
         'footfall_evaluator_episode_ratio{score="fault_rate"} 0.2',
+        r'footfall_evaluator_task_success_ratio{task="\"a\"\\n"} 0.5',
+        'footfall_evaluator_held_out_task_env_reward{task="b"} 3.0',
         'footfall_evaluator_record{score="env_reward"} 4.0',
     ],
 )
@@ -92,7 +100,7 @@ def test_every_metric_follows_the_naming_conventions(text, program):
 
 
 def test_what_is_unknown_is_absent_rather_than_zero(text):
-    assert "success_rate" not in text
+    assert 'success_rate"' not in text
     at_the_start = scalars([LearnerReport(), ActorsReport(), EvaluatorReport(PROCESS)])
     assert at_the_start["learner/steps"] == 0
     assert not [tag for tag in at_the_start if "reward" in tag or "disk" in tag]

@@ -7,7 +7,7 @@ import pytest
 from footfall.core.deployment import ServiceConfig
 from footfall.core.errors import InputError
 from footfall.core.reports import Process, Status
-from footfall.core.scores import ZooEntry
+from footfall.core.scores import TaskScores, ZooEntry
 from footfall.services.rpc.client import Client
 from footfall.services.rpc.server import serve_rpc
 
@@ -35,6 +35,11 @@ def entry():
         origin="run 0123abcd, model é.safetensors",
         why="shaping_reward, env_reward: the first to qualify",
         shaping_reward_interval=(-150.0, -130.2),
+        tasks=(
+            TaskScores(name="é", held_out=False, episodes=2, success_rate=None, env_reward=0.0),
+            TaskScores(name="", held_out=True, episodes=0, success_rate=0.0, env_reward=None),
+        ),
+        held_out_success_rate=0.0,
     )
 
 

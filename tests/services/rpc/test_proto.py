@@ -9,7 +9,7 @@ import pytest
 
 from footfall.core.deployment import ServiceConfig
 from footfall.core.reports import Process, Status
-from footfall.core.scores import ZooEntry
+from footfall.core.scores import TaskScores, ZooEntry
 from footfall.services.rpc import service_pb2 as pb
 from footfall.services.rpc.generate import PACKAGE, generate
 from footfall.services.rpc.server import serve_rpc
@@ -17,13 +17,13 @@ from footfall.services.rpc.server import serve_rpc
 CHECKOUT = Path(__file__).parents[3]
 
 
-@pytest.mark.parametrize("record", [Status, ZooEntry, Process])
+@pytest.mark.parametrize("record", [Status, ZooEntry, TaskScores, Process])
 def test_a_message_has_its_records_fields(record):
     message = getattr(pb, record.__name__).DESCRIPTOR
     assert set(message.fields_by_name) == {field.name for field in fields(record)}
 
 
-@pytest.mark.parametrize("record", [Status, ZooEntry])
+@pytest.mark.parametrize("record", [Status, ZooEntry, TaskScores])
 def test_a_field_that_may_be_none_may_be_unset(record):
     message = getattr(pb, record.__name__).DESCRIPTOR
     nullable = [field.name for field in fields(record) if "None" in str(field.type)]
