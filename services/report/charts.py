@@ -20,6 +20,7 @@ _TITLES = {
     "env_reward": "Return",
     "shaping_reward": "Shaping reward",
     "success_rate": "Success rate",
+    "held_out_success_rate": "Held-out success rate",
     "fall_rate": "Fall rate",
     "length": "Episode length",
     "training_return": "Return while exploring",
@@ -40,7 +41,8 @@ def learning_charts(runs: Drawn, group: int) -> list[Chart]:
     is_shaped = any(
         each.shaping_reward != each.env_reward for run, _ in runs for each in run.scored
     )
-    scores = ["env_reward", *["shaping_reward"] * is_shaped, "success_rate", "fall_rate"]
+    rates = ("success_rate", "held_out_success_rate", "fall_rate")
+    scores = ["env_reward", *["shaping_reward"] * is_shaped, *rates]
     measures = [*product(scores, ("steps", "seconds")), ("length", "steps")]
     return list(_charts(runs, [*measures, ("training_return", "steps")], group))
 

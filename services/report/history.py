@@ -1,7 +1,7 @@
 """How a run went, from its progress file."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from footfall.core.scores import ZooEntry
 from footfall.services.progress_files import Moment
@@ -29,7 +29,11 @@ class History:
     def of(cls, moments: Iterable[Moment]) -> "History":
         history, before = cls(), None
         for now in moments:
-            history.scored |= {entry.id: entry for entry in (now.latest, now.best) if entry}
+            if best := now.best:
+                known = history.scored.get(best.id, best)
+                history.scored[best.id] = replace(best, tasks=known.tasks)
+            if now.latest:
+                history.scored[now.latest.id] = now.latest
             if before and _resumed(before, now):
                 history._go_back_to(now)
             elif before and now.seconds > before.seconds:  # the clock stops for the last scoring

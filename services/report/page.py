@@ -10,6 +10,7 @@ import jinja2
 from footfall.services.report import charts, tables
 from footfall.services.report.plot import Pen
 from footfall.services.report.runs import Run
+from footfall.services.report.task_charts import latent_plot, task_curves
 from footfall.services.report.videos import Video
 
 
@@ -33,9 +34,15 @@ def render(runs: Sequence[Run], videos: Sequence[Video]) -> bytes:
         pens=dict(drawn),
         envs=list(filter(None, envs)),
         learning=[
-            (env, [run for run, _ in group], charts.learning_charts(group, index))
+            (
+                env,
+                [run for run, _ in group],
+                charts.learning_charts(group, index),
+                task_curves(group),
+            )
             for index, (env, group) in enumerate(groups.items())
         ],
+        latents={run: latent_plot(run.latents) for run in runs if run.latents},
         throughput=charts.throughput_charts(drawn),
         videos=videos,
         differing=differing,

@@ -93,7 +93,7 @@ def draw(
 
 def _draw_curve(axes: Axes, curve: Curve, most: int, *, spread: bool) -> None:
     is_long, colour = len(curve.points) > most, curve.pen.colour
-    points = _thinned(curve.points, most) if is_long else curve.points
+    points = thinned(curve.points, most) if is_long else curve.points
     # Stages have different rewards, so no line joins them.
     x, y, low, high, _ = np.insert(points, _stage_starts(points), np.nan, axis=0).T
     marker = "o" if len(points) <= MOST_DOTS else ""
@@ -110,7 +110,7 @@ def _draw_curve(axes: Axes, curve: Curve, most: int, *, spread: bool) -> None:
         axes.plot(*curve.star, "*", color=colour, ms=13, mec="w", mew=0.7, zorder=3, clip_on=False)
 
 
-def _thinned(points: NDArray[np.float64], most: int) -> NDArray[np.float64]:
+def thinned(points: NDArray[np.float64], most: int) -> NDArray[np.float64]:
     """The mean and the range in each of `most` equal spans of x, so that a collapse still shows."""
     x, y, _, _, stage = points.T
     span = np.digitize(x, np.linspace(x.min(), x.max(), most, endpoint=False))
@@ -131,7 +131,7 @@ def _scale(axes: Axes, x_label: str, *, shares: bool, from_zero: bool) -> None:
     axes.margins(y=0.09)
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
-        axis.set_major_formatter(_tick)
+        axis.set_major_formatter(tick)
     if shares:
         axes.set_ylim(-0.05, 1.05)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -139,7 +139,7 @@ def _scale(axes: Axes, x_label: str, *, shares: bool, from_zero: bool) -> None:
         axes.set_ylim(0, axes.dataLim.ymax * 1.09 or 1)
 
 
-def _tick(value: float, position: float) -> str:
+def tick(value: float, position: float = 0) -> str:
     for size, suffix in (1e9, "B"), (1e6, "M"), (1e3, "k"):
         if size <= abs(value) < 1000 * size:
             return f"{value / size:g}{suffix}".replace("-", "−")

@@ -1,7 +1,7 @@
 """All that can be known of a run, from its directory or from its service."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +11,7 @@ from typing import Any
 
 from footfall.core.config import StageConfig
 from footfall.core.errors import InputError, RunError
+from footfall.core.latents import Latent, latents_of
 from footfall.core.model_file import Model
 from footfall.core.reports import Status
 from footfall.core.scores import ZooEntry
@@ -39,6 +40,7 @@ class Run:
     entries: Sequence[ZooEntry] = ()  # those in the zoo
     best: ZooEntry | None = None
     note: str = ""  # of the best model's origin
+    latents: Mapping[str, Latent] = field(default_factory=dict)  # the best model's, by task
     gaps: list[str] = field(default_factory=list)  # what the page lacks, and why
     redactor: Redactor = field(default_factory=Redactor)
 
@@ -113,11 +115,13 @@ def _read_zoo(run: Run) -> None:
         known = filter(None, (run.status.latest, run.status.best))
         run.history.scored |= {entry.id: entry for entry in known}
         run.best = run.status.best  # a served learner's directory has no zoo
+        run.note = run.best.origin.partition(", ")[2] if run.best else ""  # after the run's id
     if run.entries and (best := run.attempt("No best model", run.zoo.find)):
         run.best = best
         if model := run.attempt("No best model", lambda: Model.decode(run.zoo.model(best.id))):
             header = model.header
             run.note = header.origin.note
+            run.latents = run.attempt("No latents", lambda: latents_of(model)) or {}
             run.settings = run.settings or run.redactor.settings(
                 to_plain({"env": header.env, "algorithm": header.algorithm})
             )

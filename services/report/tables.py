@@ -7,7 +7,7 @@ from itertools import chain, compress
 from typing import Any
 
 from footfall.core.config import Goal
-from footfall.core.scores import ZooEntry
+from footfall.core.scores import TaskScores, ZooEntry
 from footfall.services.report.runs import Run
 
 MOST_CHARACTERS = 1000  # of a setting
@@ -17,6 +17,7 @@ _SCORES = {
     "env_reward": "Return",
     "shaping_reward": "Shaping",
     "success_rate": "Success",
+    "held_out_success_rate": "Held-out success",
     "fall_rate": "Falls",
     "length": "Length",
 }
@@ -41,7 +42,7 @@ class Table:
 
     @classmethod
     def of(cls, runs: Sequence[Run], rows_of: Callable[[Run], Sequence[Row]]) -> "Table":
-        """Each run's rows in turn, with only the columns that hold something."""
+        """Each run's rows in turn."""
         rows: list[Row] = []
         for run in runs:
             own = list(rows_of(run))
@@ -49,6 +50,11 @@ class Table:
                 own = [{next(iter(own[0])): Cell("…", f"{earlier:,} more")}, *own[earlier:]]
             name = Cell(run.name, run=run) if len(runs) > 1 else None
             rows += [{"Run": None if index else name} | row for index, row in enumerate(own)]
+        return cls.of_rows(rows)
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Row]) -> "Table":
+        """With only the columns that hold something."""
         names = [name for name in dict.fromkeys(chain(*rows)) if any(r.get(name) for r in rows)]
         return cls(names, [[row.get(name) or Cell("") for name in names] for row in rows])
 
@@ -79,6 +85,7 @@ def comparison(runs: Sequence[Run]) -> Table:
 
 def state(run: Run) -> str:
     words = [run.algorithm, run.status.activity if run.status else ""]
+    words.append(run.best.coverage if run.best else "")
     if count := run.history.resumes:
         words.append("resumed once" if count == 1 else f"resumed {count} times")
     return " · ".join(filter(None, words))
@@ -90,10 +97,36 @@ def scores(entry: ZooEntry | None) -> Row:
         if entry is None or (value := getattr(entry, name)) is None:
             continue
         if name != "shaping_reward" or value != entry.env_reward:
-            words = "{:.0%}".format if name.endswith("_rate") else figure
-            interval = " to ".join(map(words, getattr(entry, f"{name}_interval") or ()))
-            row[heading] = Cell(words(value), interval, is_number=True)
+            row[heading] = _estimate(entry, name)
     return row
+
+
+def _estimate(scores: ZooEntry | TaskScores | None, name: str) -> Cell | None:
+    if (value := getattr(scores, name, None)) is None:
+        return None
+    words = "{:.0%}".format if name.endswith("_rate") else figure
+    interval = " to ".join(map(words, getattr(scores, f"{name}_interval", None) or ()))
+    return Cell(words(value), interval, is_number=True)
+
+
+def tasks(runs: Sequence[Run]) -> Table:
+    """The best models' scores on each task: one run's in full, or one score for each of several."""
+    best = {run: {(t.held_out, t.name): t for t in run.best.tasks} for run in runs if run.best}
+    known = [task for own in best.values() for task in own.values()]
+    score = "success_rate" if any(t.success_rate is not None for t in known) else "env_reward"
+    rows = []
+    for key in sorted({key for own in best.values() for key in own}):
+        row: Row = {"Task": Cell(key[1], "held out" * key[0])}
+        if len(runs) > 1:
+            # With a space, so that a run that is named Task has a column of its own.
+            row |= {f"{run.name} ": _estimate(own.get(key), score) for run, own in best.items()}
+        else:
+            task = best[runs[0]][key]
+            row |= {_SCORES[name]: _estimate(task, name) for name in ("success_rate", "env_reward")}
+            row["Episodes"] = _count(task.episodes)
+            row["Faults"] = _count(task.faults) if task.faults else None
+        rows.append(row)
+    return Table.of_rows(rows)
 
 
 def records(run: Run) -> list[Row]:

@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 from footfall.core.deployment import ServiceConfig
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, Process, Task
-from footfall.core.scores import ZooEntry
+from footfall.core.scores import TaskScores, ZooEntry
 from footfall.core.spaces import Spaces
 from footfall.services.metrics import serve_metrics
 from footfall.services.monitoring.dashboard import DASHBOARD, panel_queries
@@ -48,6 +48,10 @@ def pendulum_reports(seconds):
         shaping_reward_without_falls=None,
         env_reward_without_falls=None,
         seeds=(),
+        tasks=tuple(
+            TaskScores(name="a", held_out=held_out, episodes=5, success_rate=0.2, env_reward=-900.0)
+            for held_out in (False, True)
+        ),
     )
     return {
         "learner": LearnerReport(
