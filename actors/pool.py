@@ -211,4 +211,4 @@ class Pool:
                     if tasks := task_set(order.env):
                         turn = tasks.at(seed)[0]
                         episode = replace(episode, task=turn.name, held_out=turn.held_out)
-                    order.results[seed] = episode
+                    order.results |= {s: replace(episode, seed=s) for s in order.missing([seed])}
