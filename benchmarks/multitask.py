@@ -47,7 +47,7 @@ class EagerLearner:
     def read(self, topic):
         if topic == WEIGHTS:
             return self._weights
-        version = int(time.monotonic() / WEIGHTS_SECONDS)
+        version = int(time.process_time() / WEIGHTS_SECONDS)  # so that load on the host adds none
         marks = self.stored, self.stored
         return to_json(
             Broadcast("", "training", 0, 1, self._envs, version, False, 0, 10**9, *marks, (), "")
