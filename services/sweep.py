@@ -78,7 +78,7 @@ def sweep(
     def work(job: Job) -> Result:
         result = play(job)
         result = result._replace(scores=job.plan.roster.with_missed(result.scores))
-        if coverage := result.scores.coverage:
+        if (coverage := result.scores.coverage) and result.scores.episodes > 1:  # one is no mean
             log.warning("%s was played on %s", printable(str(job.plan.path)), coverage)
         warn_of_faults("an episode", job.plan, result.each_episode)
         if planned > 1:

@@ -71,5 +71,6 @@ def _video(run: Run, sources: Sources) -> Video:
         ends = {"a fall": episode.fell, "a success": episode.success, "a fault": episode.fault}
         words += filter(ends.get, ends)
         place = f" in {played.env.id}" if played.env and played.env.id != run.env else ""
+        place += f", task {episode.task}," if episode.task else ""
         caption = f"Model {id}{place} on seed {episode.seed}: {', '.join(words)}"
         return Video(run, caption, out.read_bytes())

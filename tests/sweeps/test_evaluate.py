@@ -1,16 +1,23 @@
 import csv
 import json
 import sys
+import threading
 
 import numpy as np
 import pytest
 import safetensors.numpy
 
+from footfall.actors.player import Jobs, Player
+from footfall.actors.shift import Shift
 from footfall.core.deployment import RayConfig
 from footfall.core.env_config import WrapperConfig
 from footfall.core.errors import InputError
 from footfall.core.machine import cores
-from footfall.core.model_file import Model
+from footfall.core.model_file import Model, Origin
+from footfall.core.policy import Policy
+from footfall.core.records import Broadcast
+from footfall.core.wire import Topic
+from footfall.evaluator.loop import Evaluator
 from footfall.evaluator.zoo import Zoo
 from footfall.services.cli.main import main
 from footfall.services.evaluate import evaluate
@@ -19,6 +26,8 @@ from footfall.services.model_search import find_models
 from footfall.services.ray_start import ray_session
 from footfall.services.run_directory import RunDirectory
 from footfall.services.settings.sources import Sources
+from footfall.sims.registry import POINT_GOAL
+from footfall.sims.task import describe
 
 ALONE = {"evaluation.workers": 1}
 
@@ -154,6 +163,7 @@ def test_winners_enter_a_zoo_that_takes_only_scores_like_theirs(run_at, model_at
         ("bad/taught.safetensors", "--set env.teacher=other.safetensors"),
         ("bad", "none of the 4 models can be run"),
         ("good --set evaluation.episods=3", "did you mean evaluation.episodes?"),
+        ("good --episodes 4 --episodes-per-task 1", "not both"),
         ("good --episodes 0", "evaluation.episodes cannot be 0"),
         ("good --env Pendulum-v1", "does not fit Pendulum-v1"),
         ("good --by reward", "did you mean env_reward?"),
@@ -178,3 +188,83 @@ def test_wrong_input_is_refused_in_one_line(
     (line,) = errors.splitlines()
     assert (status, out, files_in(tmp_path)) == (2, "", before)
     assert words in line
+
+
+NOTE = "replay seeded by the scripted experts"
+ODD = "=far\x1b[2J"
+GOALS = {"near": [0.5, 0], ODD: [1.5, 0], "north": [0, 1], "west": [-1, 0]}
+TASKS = [
+    {"id": POINT_GOAL, "name": name, "kwargs": {"goal": goal}, "held_out": name == "west"}
+    for name, goal in GOALS.items()
+]
+# Five steps reach only the near goal. Twenty pass both that lie east, and end beyond them.
+SETTINGS = {
+    "env": {"tasks": TASKS, "time_limit": 5},
+    "algo": "td3",
+    "evaluation": {"env": {"time_limit": 20}, "episodes": 2},
+}
+HEADINGS = {"000001": [0, 0.99], "000002": [0.99, 0], "000003": [-0.99, 0]}
+
+
+class UntilIdle(threading.Event):
+    def wait(self, timeout=None):
+        self.set()
+
+
+class InThisProcess:
+    """A worker's own player, without the cost of starting a worker."""
+
+    size, restarts, busy_seconds = 1, 0, 0.0
+
+    def sources(self, env):
+        return {}
+
+    def run(self, model, env, seeds, cancel):
+        policy, shift = Model.decode(model).exact_policy(), Shift()
+        player = Player(env, policy.spaces, None, {}, width=1)
+        player.accept(Jobs(model, env, tuple(seeds)), policy)
+        while player.unfinished:
+            player.step(shift)
+        return shift.episodes
+
+
+def test_each_task_is_scored_from_a_runs_evaluator_to_the_commands(footfall, memory_hub, tmp_path):
+    def checkpoint(orders, id):
+        model = Model.of(policy, config.env, Origin("a-run", id, note=NOTE))
+        model.weights["actor.out.weight"][:] = 0
+        model.weights["actor.out.bias"][:] = np.arctanh(HEADINGS[id])
+        return model
+
+    config, zoo, table = Sources(None, (SETTINGS,)).config(), Zoo(tmp_path), tmp_path / "table.csv"
+    policy = Policy(describe(config.stage_envs).spaces, config.algorithm)
+    orders = Broadcast("a-run", "scoring", 0, 1, 1, 0, True, 0, 0, {}, {}, tuple(HEADINGS), "")
+    Topic(memory_hub, Broadcast).post(orders)
+    settings = config.evaluation, config.zoo, config.stage_envs
+    Evaluator(*settings, zoo, memory_hub, InThisProcess(), checkpoint).run(UntilIdle())
+
+    assert zoo.find().id == "000002"
+    *_, last = json.loads(footfall("zoo", "list", tmp_path, "--json")[1])
+    assert (last["episodes"], last["success_rate"], last["held_out_success_rate"]) == (4, 0, 1)
+    assert (last["records"], last["tasks"][-1]["name"]) == ([], "west")
+    listed = footfall("zoo", "list", tmp_path)[1]
+    assert [line.split() for line in listed.splitlines()[-5:]] == [
+        ["task", "000002", "000003"],
+        ["=far\\x1b[2J", "100%", "0%"],
+        ["near", "100%", "0%"],
+        ["north", "0%", "0%"],
+        ["west", "(held", "out)", "0%", "100%"],
+    ]
+    assert NOTE in listed
+    logged = map(json.loads, (zoo.folder / "episodes.jsonl").read_text().splitlines())
+    duels = {(line["task"], line["held_out"]) for line in logged if line["part"] == "duel"}
+    assert duels == {("near", False), (ODD, False), ("north", False)}
+
+    options = "--episodes-per-task=3", "--set=evaluation.workers=1", f"--csv={table}"
+    evaluated = footfall("evaluate", zoo.file("000002"), *options)[1]
+    assert f"Note: {NOTE}" in evaluated
+    assert evaluated.splitlines()[-4].split()[:3] == ["=far\\x1b[2J", "3", "100%"]
+    with table.open() as file:
+        (row,) = csv.DictReader(file)
+    assert (row["episodes"], row["length"], row["note"]) == ("12", "20.0", NOTE)
+    assert float(row["success_rate"]) == 2 / 3
+    assert (row["success_rate[near]"], row["held_out_success_rate[west]"]) == ("1.0", "0.0")
