@@ -76,21 +76,29 @@ class Replay:
             self._tails = {k: v for k, v in self._tails.items() if v.positions[-1] >= oldest}
 
     def sample(
-        self, batches: int, size: int, generator: torch.Generator, recency: float = 1
+        self,
+        batches: int,
+        size: int,
+        generator: torch.Generator,
+        recency: float = 1,
+        oldest: int | None = None,
     ) -> Batch:
         """Draws with raw observations. Each field is [batches, size, ...].
 
         A draw's age is u^recency of the replay, for a uniform u. In a multi-task env each batch
-        holds as many steps of each task, and that age is among the task's own.
+        holds as many steps of each task, and that age is among the task's own. With `oldest`, only
+        that many steps are drawn from.
         """
+        held = min(len(self), oldest or self.capacity)
+        end = self._added - len(self) + held
         u = torch.rand(
             batches * size, generator=generator, dtype=torch.float64, device=self._rows.device
         )
         if self._by_task:
-            drawn = self._by_task.draw((u**recency).numpy(force=True))
+            drawn = self._by_task.draw((u**recency).numpy(force=True), end)
             positions = torch.from_numpy(drawn).to(u.device)
         else:
-            positions = self._added - 1 - (u**recency * len(self)).long()
+            positions = end - 1 - (u**recency * held).long()
         rows = self._rows.index_select(0, positions % self.capacity).view(batches, size, -1)
         observation, action, reward, next_observation, discount = torch.split(
             rows, self._columns, 2

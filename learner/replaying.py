@@ -102,9 +102,20 @@ class Replaying:
                 self._update(batch, train_actor=done >= critic_only)
                 if self._teacher and done < critic_only:
                     actions = self._teacher.decide(raw.observation[index].cpu().numpy())
-                    algorithm.imitate(batch, torch.from_numpy(actions).to(device))
+                    algorithm.imitate(batch.observation, torch.from_numpy(actions).to(device))
+                elif config.start.experts and len(self) < self.capacity:
+                    self._imitate_experts(done, alone=done < critic_only)
                 done += 1
                 self.limiter.owed -= 1
                 yield
             if device.type == "cuda":  # or the host would queue work far past the deadline
                 torch.cuda.synchronize(device)
+
+    def _imitate_experts(self, done: int, *, alone: bool) -> None:
+        """Their steps are the replay's oldest. Beside reward, they get a step for each of its."""
+        algorithm = self._algorithm
+        if alone or done % known(algorithm.config.actor_delay) == 0:
+            size, oldest = algorithm.config.batch_size, self.limiter.warmup
+            raw = self.replay.sample(1, size, self._generator, oldest=oldest)
+            observation = algorithm.policy.normalise(raw.observation[0])
+            algorithm.imitate(observation, raw.action[0], alone)

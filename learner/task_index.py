@@ -17,6 +17,9 @@ class _Queue:
     def positions(self) -> Positions:
         return self._array[self._start : self._stop]
 
+    def before(self, end: int) -> Positions:
+        return self.positions[: np.searchsorted(self.positions, end)]
+
     def extend(self, new: Positions, oldest: int) -> None:
         if self._stop + len(new) > len(self._array):
             kept = self.positions
@@ -37,9 +40,9 @@ class TaskIndex:
         for task, queue in enumerate(self._queues):
             queue.extend(positions[tasks == task], oldest)
 
-    def draw(self, ages: NDArray[np.float64]) -> Positions:
-        """The tasks that have steps take turns. An age in [0, 1) is a share of its task's steps."""
-        held = [positions for queue in self._queues if len(positions := queue.positions)]
+    def draw(self, ages: NDArray[np.float64], end: int) -> Positions:
+        """The tasks with steps before `end` take turns. An age in [0, 1) is a share of those."""
+        held = [positions for queue in self._queues if len(positions := queue.before(end))]
         drawn = np.empty(len(ages), np.int64)
         for index, positions in enumerate(held):
             turns = slice((index - self._turn) % len(held), None, len(held))

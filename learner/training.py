@@ -86,6 +86,12 @@ class Training:
         return has_head_start and self.updates <= config.learner.head_start
 
     @property
+    def expert_noise(self) -> float | None:
+        """None unless the env's experts are to take the next steps."""
+        start = self.config.start
+        return start.expert_noise if start.experts and self.feed.warming_up else None
+
+    @property
     def updates_owed(self) -> int:
         return self.feed.updates_owed
 
@@ -121,9 +127,7 @@ class Training:
 
     def model(self, checkpoint: str = "") -> Model:
         """For a checkpoint, or else for the actors."""
-        stage, start = self.curriculum.stage, self.config.start
-        sources = {"model": start.model, "replay": start.replay, "teacher": start.teacher}
-        note = "; ".join(f"{kind} {Path(path).name}" for kind, path in sources.items() if path)
+        stage, note = self.curriculum.stage, self.config.start.note
         origin = Origin(self.run, checkpoint, stage, self.steps, self.updates, self.seconds, note)
         policy = self.algorithm.averaged_policy() if checkpoint else self.algorithm.policy
         model = Model.of(policy, self.config.stage_envs[stage], origin)

@@ -203,9 +203,15 @@ class RunDirectory:
 
 def _fixed(config: Config, spaces: Spaces) -> dict[str, Any]:
     algorithm, evaluation = to_plain(config.algorithm.fitted(spaces)), to_plain(config.evaluation)
+    learner = to_plain(config.learner)
     return {
         "env": to_plain(config.env),
         "algorithm": {key: algorithm[key] for key in STRUCTURE},
+        "start": {"experts": config.start.experts},
+        # These two say which of the stored steps are the experts'.
+        "learner": {key: learner[key] for key in ("warmup_steps", "replay_capacity")}
+        if config.start.experts
+        else {},
         "evaluation": {k: evaluation[k] for k in ("episodes", "episodes_per_task", "seed", "env")},
         "curriculum": {str(i): {"env": to_plain(s.env)} for i, s in enumerate(config.stages)},
     }

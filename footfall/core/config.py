@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from footfall.core.deployment import RayConfig, RedisConfig, ServiceConfig
 from footfall.core.env_config import EnvChanges, EnvConfig
@@ -103,16 +104,34 @@ class StartConfig(Section):
     teacher: str | None = setting(
         None, "A model file that the actor imitates, on its own rollouts, during the warm-up."
     )
+    experts: bool = setting(
+        False,
+        "The env's scripted experts (Meta-World) take the `learner.warmup_steps`, and the actor "
+        "imitates those steps until the replay is full.",
+    )
+    expert_noise: float = setting(0.3, "σ of the noise on the experts' actions in [-1, 1].", ge=0)
     warmup_updates: int | None = setting(
         None,
-        "With a `model` or a `teacher`: the first updates, in which only the critic learns from "
-        "reward. Unset: 5000, or 10 rounds of PPO.",
+        "With a `model`, a `teacher` or `experts`: the first updates, in which only the critic "
+        "learns from reward. Unset: 5000, or 10 rounds of PPO.",
         ge=0,
     )
 
+    def __post_init__(self) -> None:
+        for key in "replay", "teacher":
+            if self.experts and getattr(self, key):
+                raise InputError(f"start.experts and start.{key} both take the warm-up: choose one")
+
     @property
     def warm(self) -> bool:
-        return bool(self.model or self.teacher)
+        return bool(self.model or self.teacher or self.experts)
+
+    @property
+    def note(self) -> str:
+        """What a model of this run has learned from, other than its own steps."""
+        files = {"model": self.model, "replay": self.replay, "teacher": self.teacher}
+        notes = [f"{kind} {Path(path).name}" for kind, path in files.items() if path]
+        return "; ".join(notes + ["scripted experts"] * self.experts)
 
 
 @dataclass(frozen=True)
@@ -143,7 +162,7 @@ class Config(Section):
     ray: RayConfig = setting(RayConfig(), "Where workers run.")
 
     def __post_init__(self) -> None:
-        for key in "replay", "teacher":
+        for key in "replay", "teacher", "experts":
             if self.algorithm.on_policy and getattr(self.start, key):
                 raise InputError(
                     f"PPO learns from its own steps only, so it takes no start.{key}: use "

@@ -54,11 +54,15 @@ class OffPolicy(Algorithm):
         with matmul_precision(self._fast, self.device):
             self._learn(batch, ByTask(batch.observation, self.policy.spaces), train_actor)
 
-    def imitate(self, batch: Batch, actions: Tensor) -> None:
-        """One supervised step of every head towards a teacher's actions, [batch, action]."""
+    def imitate(self, observation: Tensor, actions: Tensor, alone: bool = True) -> None:
+        """One supervised step of every head towards a teacher's actions, [batch, action].
+
+        While the actor learns from this `alone`, its averages and targets do not trail it.
+        """
         with matmul_precision(self._fast, self.device):
-            self._step_actor(self._imitation_loss(batch, actions), self._imitation_optimiser)
-        self._align_actors()
+            self._step_actor(self._imitation_loss(observation, actions), self._imitation_optimiser)
+        if alone:
+            self._align_actors()
 
     def start_from(self, policy: Policy) -> None:
         super().start_from(policy)
@@ -99,8 +103,8 @@ class OffPolicy(Algorithm):
         self.average_actor.follow(1 / self.config.average_over)
         self._actor_loss.copy_(loss.detach())
 
-    def _imitation_loss(self, batch: Batch, actions: Tensor) -> Tensor:
-        proposals: Tensor = self.actor(batch.observation)
+    def _imitation_loss(self, observation: Tensor, actions: Tensor) -> Tensor:
+        proposals: Tensor = self.actor(observation)
         return (proposals - actions).square().mean()
 
     def _parts(self) -> dict[str, nn.Module | Adam]:

@@ -59,9 +59,9 @@ class SAC(OffPolicy):
         log_prob = constant - log_std + 2 * (softplus(2 * u) - u)
         return u.tanh(), log_prob.sum(-1)
 
-    def _imitation_loss(self, batch: Batch, actions: Tensor) -> Tensor:
+    def _imitation_loss(self, observation: Tensor, actions: Tensor) -> Tensor:
         # The spread is taught too, or the student would explore as widely as a new policy.
-        mean, log_std = self.actor.gaussian(batch.observation)
+        mean, log_std = self.actor.gaussian(observation)
         return ((mean.tanh() - actions).square() + 0.01 * (log_std - WARM_LOG_STD).square()).mean()
 
     def losses(self) -> dict[str, float]:

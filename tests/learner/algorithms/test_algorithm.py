@@ -40,7 +40,7 @@ def test_a_restored_algorithm_goes_on_bit_for_bit(name, shape, device, make_algo
     original, restored = (make_algorithm(name, seed=s, device=device, **shape) for s in (0, 1))
     batches = [make_batch(seed, device) for seed in range(7)]
     original.policy.observe(batches[0].observation)
-    original.imitate(batches[0], batches[0].action)
+    original.imitate(batches[0].observation, batches[0].action)
     for batch in batches[:3]:  # an odd number, so the actor's turn has to be remembered
         original.update(batch)
     restored.load_state_dict(saved(original))
@@ -50,7 +50,7 @@ def test_a_restored_algorithm_goes_on_bit_for_bit(name, shape, device, make_algo
             algorithm.update(batch)
     assert restored.losses() == original.losses()
     for algorithm in (original, restored):
-        algorithm.imitate(batches[1], batches[1].action)
+        algorithm.imitate(batches[1].observation, batches[1].action)
     assert_identical(restored.policy.state_dict(), original.policy.state_dict())
     assert_identical(restored.state_dict(), original.state_dict())
 

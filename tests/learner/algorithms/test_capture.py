@@ -88,7 +88,7 @@ def test_a_captured_update_learns_what_an_eager_one_does(name, shape, device, pa
         for algorithm in (eager, twin):
             algorithm.policy.observe(batch.observation)
             if warming_up:
-                algorithm.imitate(batch, batch.action)
+                algorithm.imitate(batch.observation, batch.action)
         assert twin.losses() == eager.losses()
     assert_identical(twin.state_dict(), eager.state_dict())
     if device == "cpu":

@@ -79,7 +79,7 @@ def test_every_head_learns_a_teachers_actions(name, make_algorithm, make_batch):
 
     algorithm = make_algorithm(name, heads=2, imitation_rate=0.01)
     for batch in map(make_batch, range(300)):
-        algorithm.imitate(batch, teacher(batch))
+        algorithm.imitate(batch.observation, teacher(batch))
     fresh = make_batch(1000)
     actions = algorithm.actor(fresh.observation)
     assert (actions - teacher(fresh)).abs().mean((1, 2)).max() < 0.07
