@@ -1,10 +1,12 @@
 """Streams transitions to the hub, as far as the learner's orders allow."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
+from footfall.actors.experts import Experts
 from footfall.actors.outbox import Outbox
 from footfall.actors.shift import SHIFT_SECONDS, Shift
 from footfall.actors.stepping import Stepper, random_actions, random_seeds, training_seeds
@@ -15,6 +17,7 @@ from footfall.core.hub import Hub
 from footfall.core.model_file import Model
 from footfall.core.policy import Policy
 from footfall.core.records import Broadcast, Transitions
+from footfall.core.spaces import Floats
 from footfall.core.wire import WEIGHTS, Topic
 
 CHUNK_STEPS = 1024
@@ -53,6 +56,7 @@ class Collector:
         self._task_weights: dict[str, float] = {}  # the latest orders'
         self._policy: Policy  # these come with the first weights
         self._explorer: Explorer
+        self._experts: Experts
         self._seeds: Iterator[int]
 
     @property
@@ -117,6 +121,7 @@ class Collector:
             self._stepper = Stepper(
                 env, model.header.spaces, orders.envs, self._threads, self._sources
             )
+            self._experts = Experts(self._stepper, self._rng)
         model.load_into(self._policy)
         self._layout, self._policy_version = layout, orders.policy_version
         return self._stepper
@@ -131,12 +136,11 @@ class Collector:
         shift: Shift,
     ) -> None:
         self._explorer.episodes = orders.episodes
-        warm_up = random_actions(stepper.spaces, self._rng)
-        decide = warm_up if orders.random_actions else self._explorer.decide
+        decide = self._decider(stepper, orders)
         wanted = min(allowed, CHUNK_STEPS, CHUNK_BYTES // (2 * stepper.spaces.packed_bytes))
         parts, steps = [], 0
         while True:
-            transitions, ended = stepper.step(decide, seeds, self._explorer.begin_episode)
+            transitions, ended = stepper.step(decide, seeds, self._begin_episode)
             shift.episodes += ended
             parts.append(transitions)
             steps += len(transitions)
@@ -147,3 +151,14 @@ class Collector:
             log_prob = self._explorer.log_probs(joined.observation, joined.action)
             self._outbox.send(joined.packed(stepper.spaces), orders, log_prob)
             shift.steps += steps
+
+    def _decider(self, stepper: Stepper, orders: Broadcast) -> Callable[[Floats], Floats]:
+        if orders.expert_noise is not None:
+            return partial(self._experts.decide, orders.expert_noise)
+        if orders.random_actions:
+            return random_actions(stepper.spaces, self._rng)
+        return self._explorer.decide
+
+    def _begin_episode(self, slot: int) -> None:
+        self._explorer.begin_episode(slot)
+        self._experts.begin_episode(slot)

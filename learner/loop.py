@@ -221,6 +221,7 @@ class Learner:
             envs=envs,
             policy_version=self._policy_version,
             random_actions=training.acts_at_random,
+            expert_noise=training.expert_noise,
             episodes=training.episodes,
             allowance=ceil(room / max(1, working)),
             received=received,

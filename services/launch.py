@@ -70,7 +70,8 @@ def _check(config: Config, directory: RunDirectory) -> Task:
     """Find what is wrong with the input before any role is started or anything is written."""
     from footfall.learner import defaults, memory, warm_start
     from footfall.sims.task import describe
-    from footfall.sims.task_sets import require_trainable
+    from footfall.sims.task_sets import require_trainable, task_envs
+    from footfall.sims.teachers import expert_of
 
     require_trainable(config.stage_envs)
     task = describe(config.stage_envs, with_script=True)
@@ -78,6 +79,8 @@ def _check(config: Config, directory: RunDirectory) -> Task:
         scored = describe([config.stage_envs[0], *config.evaluation_envs], with_script=True)
         task = replace(task, sources=scored.sources | task.sources)
     config.algorithm.fitted(task.spaces)
+    for env in task_envs(config.env) if config.start.experts else ():
+        expert_of(env.id, "leave start.experts off, or name a model in start.teacher")
     directory.check_task(task)
     if not config.learner.device.startswith("cuda"):
         actors = 0 if config.ray.address else defaults.actor_count(config, task)

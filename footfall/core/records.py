@@ -85,3 +85,4 @@ class Broadcast:
     task: str = ""  # the fingerprint of the task; actors that have another take no step
     scoring: str = ""  # the fingerprint of the evaluation's settings, which an evaluator must share
     task_weights: dict[str, float] = field(default_factory=dict)  # by name; 1 for any other task
+    expert_noise: float | None = None  # σ on the actions of the env's experts, while they act

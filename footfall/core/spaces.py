@@ -183,6 +183,11 @@ class Spaces:
         scaled = low + actions if self.discrete else (high + low) / 2 + actions * ((high - low) / 2)
         return np.asarray(scaled.clip(low, high), self.action_dtype).reshape(-1, *self.action_shape)
 
+    def from_env(self, action: NDArray[Any]) -> NDArray[np.float64]:
+        """One continuous action in the env's own units → in [-1, 1], [action_size]."""
+        low, high = self._bounds
+        return (2 * action.ravel() - high - low) / (high - low)
+
     def action_at(self, env_actions: NDArray[Any], row: int) -> Any:
         """A row of `to_env` as `env.step` takes it.
 

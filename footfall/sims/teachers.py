@@ -101,14 +101,15 @@ def _advised(env: gym.Env[Any, Any]) -> Advised | None:
 
 def _expert(env: gym.Env[Any, Any]) -> Teacher:
     env_id = env.unwrapped.spec.id if env.unwrapped.spec else str(env.unwrapped)
+    return expert_of(env_id, "name a model file or a module:function as the teacher")(env)
+
+
+def expert_of(env_id: str, remedy: str) -> Callable[[gym.Env[Any, Any]], Teacher]:
     family = family_of(env_id)
     if not (family and (expert := getattr(family.load(), "Expert", None))):
-        raise InputError(
-            f"{env_id} has no expert, as Meta-World and BabyAI do: "
-            "name a model file or a module:function as the teacher"
-        )
-    teacher: Teacher = expert(env)
-    return teacher
+        raise InputError(f"{env_id} has no expert, as Meta-World and BabyAI do: {remedy}")
+    kind: Callable[[gym.Env[Any, Any]], Teacher] = expert
+    return kind
 
 
 class _Function:
