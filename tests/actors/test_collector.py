@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from family_marks import case
 
 from footfall.actors import collector, outbox
 from footfall.actors.collector import Collector
@@ -119,3 +120,13 @@ def test_tasks_are_drawn_by_the_latest_weights(actor):
         work(replace(ORDERS, allowance=1200, received=received, task_weights=weights))
     )
     np.testing.assert_allclose(counts, [100, 500, 100, 500], atol=100)  # six standard deviations
+
+
+@pytest.mark.parametrize("env_id", [case("Meta-World/MT10")])
+def test_the_experts_act_when_ordered_to_and_finish_their_tasks(actor, env_id):
+    orders = replace(ORDERS, envs=2, allowance=800, expert_noise=0.1)
+    steps = joined(actor(EnvConfig(env_id, time_limit=100))(orders))
+    tasks = steps.observation[:, 39:].argmax(1)
+    assert len(set(tasks)) >= 8
+    # Meta-World's reward nears its most, 10, at a goal. Random actions bring two tasks over 8.
+    assert len(set(tasks[steps.reward > 8])) >= 5

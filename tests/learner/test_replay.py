@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -92,3 +94,29 @@ def test_the_newest_quarter_of_a_ring_gets_its_share_of_the_draws(recency, share
     ids = replay.sample(1, 40_000, torch.Generator().manual_seed(0), recency).observation
     assert (ids.min(), ids.max()) == (550, 949)
     assert (ids >= 850).float().mean().item() == pytest.approx(share, abs=0.01)
+
+
+def of_tasks(tasks, first_id):
+    """Each row observes its own id, then the one-hot of four tasks."""
+    steps = transitions(range(len(tasks)), [0] * len(tasks), [1] * len(tasks), first_id)
+    observation = np.hstack([steps.observation, np.eye(4, dtype=np.float32)[tasks]])
+    return replace(steps, observation=observation, next_observation=observation)
+
+
+@given(
+    st.integers(0, 2**32), st.integers(1, 60), st.integers(1, 11), st.none() | st.integers(1, 70)
+)
+def test_each_batch_holds_as_many_steps_of_each_task(seed, capacity, size, oldest):
+    rng, log = np.random.default_rng(seed), []
+    spaces = replace(Spaces.flat(5, 1), tasks=tuple("abcd"))
+    replay = Replay(capacity, spaces, 1, 0.9, torch.device("cpu"))
+    for sequence in range(8):
+        tasks = rng.choice(4, rng.integers(1, 30), p=[0.7, 0.2, 0.08, 0.02]).tolist()
+        replay.add("life", sequence, of_tasks(tasks, len(log)))
+        log += tasks
+    held = dict(list(enumerate(log))[-capacity:][:oldest])
+    drawn = replay.sample(4000 // size, size, torch.Generator().manual_seed(0), oldest=oldest)
+    assert set(drawn.observation[..., 0].flatten().tolist()) == held.keys()
+    counts = drawn.observation[..., 1:].sum(1)[:, sorted(set(held.values()))]
+    assert (counts.amax(1) - counts.amin(1)).max() <= 1
+    assert counts.sum(0).max() - counts.sum(0).min() <= 1
