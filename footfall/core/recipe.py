@@ -148,6 +148,7 @@ class AlgorithmConfig(Section):
     target_entropy: float = setting(
         -0.5, "SAC: the entropy that α aims for, in nats for each action dimension.", lt=0.69
     )
+    target_every: int = setting(1, "SAC: updates for each move of the target critics.", ge=1)
     target_noise: float | None = setting(
         None, "TD3: σ of the noise on target actions; null is 0.2, or 0 for DDPG.", ge=0
     )

@@ -3,6 +3,7 @@
 With a temperature for each task it is multi-task SAC (Yu et al. 2019, arXiv:1910.10897).
 """
 
+from collections.abc import Hashable
 from math import log, pi
 
 import torch
@@ -28,6 +29,13 @@ class SAC(OffPolicy):
         self.temperature_optimiser = Adam([self.log_temperature], config.temperature_rate)
         self.target_entropy = config.target_entropy * spaces.action_size
 
+    def take_turn(self) -> Hashable:
+        return super().take_turn(), self._target_is_due
+
+    @property
+    def _target_is_due(self) -> bool:
+        return self._updates % self.config.target_every == 0
+
     def _learn(self, batch: Batch, tasks: ByTask, train_actor: bool) -> None:
         temperature = tasks.for_rows(self.log_temperature.exp())
 
@@ -37,7 +45,8 @@ class SAC(OffPolicy):
             q = self.target_critic.network(batch.next_observation, action).amin(1)
             next_value = q - temperature * log_prob
         self._step_critics(batch, tasks, next_value, weight=0.5)
-        self.target_critic.follow(self.config.tau)
+        if self._target_is_due:
+            self.target_critic.follow(self.config.tau)
 
         if train_actor and self._actor_is_due:
             # J(π) = α log π(a|s) − min Q(s, a), with a ~ π

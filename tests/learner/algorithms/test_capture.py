@@ -180,3 +180,14 @@ def test_another_thread_may_use_cuda_during_capture(pair, make_batch, monkeypatc
         captured.update(make_batch(step, "cuda"))
     assert found == [2**26]
     assert_identical(twin.state_dict(), eager.state_dict())
+
+
+def test_sacs_targets_move_only_at_their_interval_in_a_graph_too(pair, make_batch):
+    _, twin, captured, _ = pair("sac", "cpu", target_every=3, actor_delay=1)
+    moves = []
+    for step in range(1, 17):
+        before = twin.target_critic.network.out.weight.clone()
+        captured.update(make_batch(step))
+        if not torch.equal(before, twin.target_critic.network.out.weight):
+            moves.append(step)
+    assert moves == [3, 6, 9, 12, 15]
