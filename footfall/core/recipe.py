@@ -84,6 +84,9 @@ class EmbeddingConfig(Section):
     first_std: float = setting(0.1, "The σ of each task's latent at the start.", gt=0)
     most_std: float = setting(0.2, "The limit of that σ.", gt=0)
     least_std: float = setting(1e-6, "The floor of each σ: latent, inference and action.", gt=0)
+    gain: float = setting(
+        2.0, "Multiplies the policy's latent, which standardised observations would drown.", gt=0
+    )
     window: int = setting(6, "Observations from which the latent is inferred.", ge=1, le=1000)
     inference: tuple[int, ...] = setting((20, 10), "Widths of the layers from window to latent.")
     inference_std: float = setting(2.0, "The σ of the inferred latent at the start.", gt=0)
