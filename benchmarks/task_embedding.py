@@ -1,6 +1,6 @@
 """What a te-ppo model has learned on footfall/FourGoals-v0.
 
-    footfall train --env footfall/FourGoals-v0 --algo te-ppo --steps 60000 --run-dir goals
+    footfall train --env footfall/FourGoals-v0 --algo te-ppo --steps 30000 --run-dir goals
     footfall zoo fetch goals --id last --out goals.safetensors
     python benchmarks/task_embedding.py goals.safetensors [--episodes 50]
 
@@ -21,15 +21,26 @@ from footfall.core.latents import latent_noise
 from footfall.core.policy import Policy
 
 ENV = "footfall/FourGoals-v0"
+ARRIVAL = 10  # the steps that a goal is away
+
+
+@dataclass(frozen=True)
+class Course:
+    """The worst of the episodes at the latent halfway between two neighbours'.
+
+    Angles are in degrees off the line between their goals, which themselves lie 45° off.
+    """
+
+    heading: float  # after `ARRIVAL` steps
+    distance: float  # from the start by then; a goal's is 1
+    ending: float
 
 
 @dataclass(frozen=True)
 class Figures:
     success: dict[str, float]  # by task, at its mean latent
     recovered: float  # the share of windows that give their task, under drawn latents and actions
-    # Halfway between two neighbours' latents, for each episode's end: the degrees by which it
-    # misses the line between their goals, on which each lies 45° off; and how far out it is.
-    between: dict[tuple[str, str], tuple[list[float], list[float]]]
+    between: dict[tuple[str, str], Course]
 
 
 def play(env: Any, seed: int, act: Callable[[Any], Any]) -> tuple[list[Any], bool]:
@@ -60,8 +71,12 @@ def measure(policy: Policy, episodes: int) -> Figures:
     for pair in combinations(tasks, 2):
         if middle := sum(goals[task] for task in pair):  # opposite goals have no heading between
             act = policy.between(*pair).act
-            ends = np.array([complex(*play(env, seed, act)[0][-1][:2]) for seed in range(episodes)])
-            between[pair] = np.abs(np.angle(ends / middle, deg=True)).tolist(), abs(ends).tolist()
+            paths = np.array([play(env, seed, act)[0] for seed in range(episodes)])[..., :2] @ [
+                1,
+                1j,
+            ]
+            off = np.abs(np.angle(paths / middle, deg=True)).max(0)
+            between[pair] = Course(off[ARRIVAL], abs(paths[:, ARRIVAL]).min(), off[-1])
     return Figures(success, float(np.mean(right)), between)
 
 
@@ -73,10 +88,10 @@ def main() -> None:
     figures = measure(footfall.load(options.model), options.episodes)
     print("success:", ", ".join(f"{task} {rate:.0%}" for task, rate in figures.success.items()))
     print(f"task recovered from {figures.recovered:.1%} of windows")
-    for (first, second), (degrees, reach) in figures.between.items():
+    for (first, second), course in figures.between.items():
         print(
-            f"between {first} and {second}: ends at most {max(degrees):.0f}° off the middle "
-            f"(a goal is 45° off), and at least {min(reach):.2f} out"
+            f"between {first} and {second}, whose goals lie 45° off the middle: heads "
+            f"{course.heading:.0f}° off, {course.distance:.2f} out; ends {course.ending:.0f}° off"
         )
 
 

@@ -6,12 +6,13 @@ from math import log
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import logsigmoid
+from torch.nn.functional import logsigmoid, normalize
 
 from footfall.core.network import Layers, Linear
 from footfall.core.recipe import EmbeddingConfig, NetworkConfig
 from footfall.core.spaces import Field, Spaces
 
+FIRST_LENGTH = 0.8  # of each task's mean latent
 _PLAIN_TANH = NetworkConfig(activation="tanh", rms_norm=False)
 
 
@@ -42,10 +43,24 @@ class TaskEncoder(nn.Module):
         size = spaces.task_columns.start + config.latents
         self.embedded = replace(spaces, fields=(Field((), (size,)),), tasks=())
         self.network = _Moments(len(spaces.tasks), config.encoder, config.latents)
-        # A one-hot has one active input. Scaled as for many, all tasks would start as one latent.
-        first = next(self.network.parameters())
-        first.detach().mul_(2 * len(spaces.tasks) ** 0.5)
+        if not self.network.out.weight.is_meta:
+            self._set_apart(len(spaces.tasks))
         self.fixed: Tensor | None = None  # [latents], which then stands for every task
+
+    @torch.no_grad()
+    def _set_apart(self, tasks: int) -> None:
+        """Start the means at right angles to each other, as far as the latent has room.
+
+        Left to chance, some would overlap. The policy would then tell their tasks apart by where
+        it finds itself, and a latent between them would lead to one or the other.
+        """
+        network, latents = self.network, self.config.latents
+        for layer in network.hidden:
+            nn.init.orthogonal_(layer.weight[0], nn.init.calculate_gain("tanh"))
+            layer.bias.zero_()
+        means = FIRST_LENGTH * normalize(nn.init.orthogonal_(torch.empty(tasks, latents)))
+        features = network.hidden(torch.eye(tasks)[None])[0]
+        network.out.weight[0, :, :latents] = features.pinverse() @ means.atanh()
 
     def gaussian(self, one_hot: Tensor) -> tuple[Tensor, Tensor]:
         """[batch, tasks] → the mean and log σ, each [batch, latents]."""
@@ -68,7 +83,7 @@ class TaskEncoder(nn.Module):
 
     def forward(self, observation: Tensor, noise: Tensor | None = None) -> Tensor:
         values = observation[:, : self._columns.start]
-        return torch.cat([values, self.latent(observation, noise)], 1)
+        return torch.cat([values, self.latent(observation, noise) * self.config.gain], 1)
 
 
 class Inference(nn.Module):

@@ -29,11 +29,11 @@ MEANS = [[0.5, 0], [0, 0.5], [-0.5, 0], [0, -0.5]]
 @pytest.fixture(scope="module")
 def model():
     """Its tasks' latents are `MEANS`, and its action is tanh(latent), with next to no noise."""
-    embedding = EmbeddingConfig(latents=2, encoder=())
+    embedding = EmbeddingConfig(latents=2, encoder=(), gain=4)
     config = AlgorithmConfig(name="te-ppo", actor=NetworkConfig(()), embedding=embedding)
     policy = Policy(describe([ENV]).spaces, config).requires_grad_(False)
     policy.task_encoder.network.out.weight[0, :, :2] = torch.tensor(MEANS).atanh()
-    policy.actor.out.weight.zero_()[0, 2:, :2] = torch.eye(2)
+    policy.actor.out.weight.zero_()[0, 2:, :2] = torch.eye(2) / 4
     policy.actor.out.bias.zero_()
     policy.actor.log_std.fill_(-99)
     return Model.of(policy, ENV)

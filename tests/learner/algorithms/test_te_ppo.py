@@ -41,7 +41,7 @@ def by_hand(**settings):
     ppo = new(
         actor=NetworkConfig(()),
         critic=CriticConfig(()),
-        embedding=EmbeddingConfig(latents=1, encoder=(), inference=(), window=2),
+        embedding=EmbeddingConfig(latents=1, encoder=(), inference=(), window=2, gain=1),
         normalise_observations=False,
         **{"reward_scale": 1} | NO_TERMS | settings,
     )
@@ -125,6 +125,12 @@ def test_each_sigma_keeps_to_its_bounds():
         assert ppo.policy.latents["left"].std == pytest.approx((std,), rel=1e-5)
     _, entropy = ppo.actor.assess(torch.tensor([[-99.0, 0]]), torch.zeros(1, 1))
     assert entropy.item() == pytest.approx(1.41894 - 13.81551)  # ln 1e-6
+
+
+def test_the_tasks_start_equally_far_apart():
+    spaces = replace(Spaces.flat(5, 1), tasks=tuple("abcd"))
+    means = np.array([latent.mean for latent in new(spaces).policy.latents.values()])
+    np.testing.assert_allclose(means @ means.T, 0.8**2 * np.eye(4), atol=1e-4)
 
 
 def chunk(life, sequence, episodes, values):
