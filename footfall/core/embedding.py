@@ -56,6 +56,7 @@ class TaskEncoder(nn.Module):
         """
         network, latents = self.network, self.config.latents
         for layer in network.hidden:
+            assert isinstance(layer, Linear)
             nn.init.orthogonal_(layer.weight[0], nn.init.calculate_gain("tanh"))
             layer.bias.zero_()
         means = FIRST_LENGTH * normalize(nn.init.orthogonal_(torch.empty(tasks, latents)))
