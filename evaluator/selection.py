@@ -6,7 +6,8 @@ played. If it is ahead beyond doubt it holds the record meanwhile, and a seed or
 episodes that screening saves pay for long duels. benchmarks/zoo_selection.py measures the result.
 
 An env of several tasks is played in whole rounds of them. That is dear, so only the record that
-makes the best model gets a duel, and no duel plays a held-out task.
+makes the best model gets a duel, only where it is close and savings pay for it, and without the
+held-out tasks.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -176,12 +177,13 @@ class Selection:
         results: dict[Record, Result] = {}
         contested: list[Record] = []
         deciding = "shaping_reward" if scores.success_rate is None else "success_rate"
+        is_single, is_paid_for = self.roster.size == 1, self.savings >= 2 * self._in_rounds(FEW)
         for record in ranks(scores, self._config):
             if record not in holders and getattr(scores, record) is None:
                 continue
             holder = _with_implied(holders).get(record)
             rival = holder.id if holder else None
-            may_duel = self._longest and (self.roster.size == 1 or record == deciding)
+            may_duel = self._longest and (is_single or (record == deciding and is_paid_for))
             ahead = self._lead(record, challenger, holder, 0)
             we_meet = any(meets(scores, goal) for goal in goals)
             they_meet = holder is not None and any(meets(score(holder.fixed), g) for g in goals)
@@ -189,7 +191,7 @@ class Selection:
                 results[record] = Result(True, "goal", rival)  # that ends the stage or the run
             elif self._is_clear(record, challenger, holder):
                 results[record] = Result(True, "beyond doubt", rival)
-                if holder and may_duel:
+                if holder and may_duel and is_single:
                     contested.append(record)
             elif not may_duel:
                 if ahead.errors > 0:

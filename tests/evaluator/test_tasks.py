@@ -171,7 +171,16 @@ def test_only_success_gets_a_duel_and_it_is_in_whole_rounds_of_trained_tasks():
 
 def test_a_duel_that_time_cuts_short_counts_no_part_of_a_round():
     ring = Ring(lambda task, seed: on(task, 5, task in "ab"))
+    ring.selection.savings = 1000
     results = ring.challenge(
         lambda task, seed: on(task, 5, task in "ab" or seed == 7), most_fresh=3
     )
     assert (results["success_rate"].won, results["success_rate"].seeds) == (False, 0)
+
+
+@pytest.mark.parametrize(("savings", "solved"), [(7, "ab"), (1000, "abcd")], ids=["poor", "clear"])
+def test_no_duel_is_played_without_savings_or_for_a_lead_beyond_doubt(savings, solved):
+    ring = Ring(lambda task, seed: on(task, 5, task in "ab"))
+    ring.selection.savings = savings
+    results = ring.challenge(lambda task, seed: on(task, 5, task in solved or seed == 7))
+    assert (results["success_rate"].won, results["success_rate"].seeds) == (True, 0)

@@ -256,8 +256,8 @@ def test_each_task_is_scored_from_a_runs_evaluator_to_the_commands(footfall, mem
     ]
     assert NOTE in listed
     logged = map(json.loads, (zoo.folder / "episodes.jsonl").read_text().splitlines())
-    duels = {(line["task"], line["held_out"]) for line in logged if line["part"] == "duel"}
-    assert duels == {("near", False), (ODD, False), ("north", False)}
+    tasks = {line["task"]: line["held_out"] for line in logged}
+    assert tasks == {"near": False, ODD: False, "north": False, "west": True}
 
     options = "--episodes-per-task=3", "--set=evaluation.workers=1", f"--csv={table}"
     evaluated = footfall("evaluate", zoo.file("000002"), *options)[1]
