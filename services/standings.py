@@ -108,7 +108,6 @@ def as_table(standings: Sequence[Standing], by: Record | None = None) -> str:
         scores = [each.scores for each in group if each.scores]
         seeds, record = scores[0].seeds, _deciding(scores, by)
         title = f"{_name(env, envs)}: {scores[0].episodes} episodes from seed {min(seeds)}"
-        title += f" on {len(scores[0].tasks)} tasks" * (len(scores[0].tasks) > 1)
         title += f", ranked by {record}" * (len(group) > 1) + ", with 95% intervals"
         table = text_table(dict(_columns(group, scores)), left={"model"})
         parts.append("\n".join([printable(title), table, *map(printable, _remarks(group))]))
