@@ -14,10 +14,15 @@ def source(new_training, stream, tmp_path):
     """A run with 837 steps in its replay, and its model in `model.safetensors`."""
     training = new_training(AIM | {"learner.updates_per_step": 0.5}, "source", run="source")
     training.take_in(islice(stream(training, life="theirs"), 40))
-    training.update(seconds=600)
     training.save()
     training.model().write(tmp_path / "model.safetensors")
     return training
+
+
+@pytest.fixture
+def trained(source, tmp_path):
+    source.update(seconds=600)
+    source.model().write(tmp_path / "model.safetensors")
 
 
 def actions(training, like):
@@ -25,6 +30,7 @@ def actions(training, like):
     return training.algorithm.policy.decide(batch.observation[0].cpu().numpy())
 
 
+@pytest.mark.usefixtures("trained")
 def test_a_model_is_left_alone_until_its_critic_has_warmed_up(
     source, new_training, stream, tmp_path
 ):
@@ -41,6 +47,7 @@ def test_a_model_is_left_alone_until_its_critic_has_warmed_up(
     assert np.abs(actions(training, source) - actions(source, source)).max() > 0.01
 
 
+@pytest.mark.usefixtures("trained")
 def test_a_student_of_another_shape_learns_its_teachers_actions(
     source, new_training, stream, tmp_path
 ):

@@ -6,29 +6,19 @@ import sys
 from urllib.request import urlopen
 
 import psutil
-import pytest
 
-TRAIN = ["train", "--env", "Pendulum-v1", "--run-dir", "run", "--actors", 1, "--json"]
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_to_the_group_saves_and_leaves_no_process(user, number):
-    process = user.start(*TRAIN)
-    live = user.wait_for("run", lambda status: status["updates"] > 20)
-    children = process.children(recursive=True)
-    assert live["actors"][0]["pid"] in [child.pid for child in children]
-    os.killpg(process.pid, number)
-
-    result = json.loads(process.communicate(timeout=60)[0])
-    assert (process.returncode, result["stopped_by"]) == (0, "stop")
-    left = psutil.wait_procs(children, timeout=2)[1]
-    assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
-    last = user.json("zoo", "list", "run")[-1]
-    assert (last["steps"], last["updates"]) == (result["steps"], result["updates"])
+# Slow steps and few updates, for most of the test is spent waiting for processes to start.
+LIVE = """
+env: {{id: "faulty_envs:Faulty-v0", kwargs: {{sleep: 0.004}}, time_limit: 10}}
+learner: {{warmup_steps: 100, updates_per_step: 0.125, checkpoint_seconds: 1}}
+evaluation: {{episodes: 2, duel_episodes: 0}}
+actors: {actors}
+run_dir: run
+"""
 
 
-def test_a_live_run_is_watched_scaled_stopped_and_resumed(user):
-    (config := user.folder / "run.yaml").write_text("env: Pendulum-v1\nactors: 1\nrun_dir: run")
+def test_a_live_run_is_watched_scaled_stopped_resumed_and_interrupted(user):
+    (config := user.folder / "run.yaml").write_text(LIVE.format(actors=1))
     process = user.start("train", "run.yaml", "--json")
     address = user.wait_for("run", lambda status: status["best"])["address"]
     assert "in use" in user.refused("train", "run.yaml")
@@ -40,18 +30,30 @@ def test_a_live_run_is_watched_scaled_stopped_and_resumed(user):
 
     user.json("scale", "run", 2)
     user.wait_for("run", lambda status: len(status["actors"]) == 2)
-    config.write_text("env: Pendulum-v1\nactors: 3\nrun_dir: run")
+    config.write_text(LIVE.format(actors=3))
     user.wait_for("run", lambda status: len(status["actors"]) == 3)
-    user.json("scale", address, 1)
+    user.json("scale", address, 2)
+    user.wait_for("run", lambda status: len(status["actors"]) == 2)
+    config.write_text(LIVE.format(actors=1))
     user.wait_for("run", lambda status: len(status["actors"]) == 1)
 
     user.json("stop", "run")
     first = json.loads(process.communicate(timeout=90)[0])
     assert first["stopped_by"] == "stop"
 
-    second = user.json("train", "--run-dir", "run", "--steps", first["steps"] + 800)
-    assert second["steps"] >= first["steps"] + 800
-    assert second["updates"] == pytest.approx((second["steps"] - 10_000) / 8, abs=10)
+    process = user.start("train", "--run-dir", "run", "--json")
+    live = user.wait_for("run", lambda now: (now["latest"] or first)["steps"] > first["steps"])
+    children = process.children(recursive=True)
+    assert live["actors"][0]["pid"] in [child.pid for child in children]
+    os.killpg(process.pid, signal.SIGINT)
+    second = json.loads(process.communicate(timeout=90)[0])
+    assert (process.returncode, second["stopped_by"]) == (0, "stop")
+    left = psutil.wait_procs(children, timeout=2)[1]
+    assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
+
+    last = user.json("zoo", "list", "run")[-1]
+    assert (last["steps"], last["updates"]) == (second["steps"], second["updates"])
+    assert first["updates"] < second["updates"] <= (second["steps"] - 100) / 8
     assert second["seconds"] > first["seconds"]
     assert user.json("status", "run")["replay_size"] == second["steps"]
     assert second["best"]["env_reward"] >= first["best"]["env_reward"]
@@ -73,21 +75,20 @@ class Mine(Swing):
     pass
 
 gym.register("Mine-v0", Mine, max_episode_steps=200)
-result = footfall.train(env="Mine-v0", algo="{algo}", until_return=-200, steps=200_000)
-footfall.load(result.best_model)
-print(result.stopped_by, result.best.env_reward, result.run_dir.parent.name)
+for algo in "td3", "ddpg":
+    result = footfall.train(env="Mine-v0", algo=algo, until_return=-200, steps=200_000)
+    footfall.load(result.best_model)
+    print(algo, result.stopped_by, result.best.env_reward >= -200, result.run_dir.parent.name)
 """
 
 
-@pytest.mark.parametrize("algo", ["sac", "td3", "ddpg"])
-def test_each_algorithm_solves_pendulum_from_a_users_own_program(user, algo):
+def test_td3_and_ddpg_solve_pendulum_from_a_users_own_program(user):
+    """SAC solves it in the chaos test, and with its defaults in `.ci/check-install`."""
     (user.folder / "lib").mkdir()
     (user.folder / "lib/parts.py").write_text(PARTS)
-    (user.folder / "script.py").write_text(SCRIPT.format(algo=algo))
+    (user.folder / "script.py").write_text(SCRIPT)
     output = subprocess.check_output([sys.executable, "script.py"], cwd=user.folder, text=True)
-    stopped_by, score, folder = output.split()
-    assert (stopped_by, folder) == ("return", "runs")
-    assert float(score) >= -200
+    assert output.splitlines() == ["td3 return True runs", "ddpg return True runs"]
 
 
 def test_an_env_that_only_workers_cannot_import_stops_the_run_with_the_reason(user):

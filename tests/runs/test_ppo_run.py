@@ -7,8 +7,10 @@ import footfall
 
 def test_it_balances_cart_pole_with_its_defaults(user):
     options = ("--until-return", 475, "--steps", 300_000, "--run-dir", "run")
+    options += ("--set=learner.checkpoint_seconds=1", "--set=evaluation.duel_episodes=0")
+    options += ("--set=evaluation.cpu_share=0.5", "--set=evaluation.workers=1")  # to stop in time
     result = user.json("train", "--env", "CartPole-v1", "--algo", "ppo", *options)
-    assert result["best"]["env_reward"] > 400  # a duel may keep an earlier model as the best
+    assert result["best"]["env_reward"] >= 475
     policy = footfall.load(user.folder / "run/zoo" / f"{result['best']['id']}.safetensors")
     env, steps = gym.make("CartPole-v1"), 0
     for seed in range(3):

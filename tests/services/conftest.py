@@ -24,12 +24,15 @@ def program():
     return lambda name: shutil.which(name, path=path) or lacking(f"{name} is not installed")
 
 
-def poll(probe, seconds=60):
+def poll(probe, seconds=180):
+    """A dear probe is made less often, or it would take a core from what it waits for."""
     deadline = time.monotonic() + seconds
-    while not (result := probe()):
-        assert time.monotonic() < deadline, f"{probe.__qualname__} never came true"
-        time.sleep(0.1)
-    return result
+    while True:
+        started = time.monotonic()
+        if result := probe():
+            return result
+        assert started < deadline, f"{probe.__qualname__} never came true"
+        time.sleep(min(0.1 + 2 * (time.monotonic() - started), 2))
 
 
 @pytest.fixture(scope="session")

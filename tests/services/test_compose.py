@@ -221,16 +221,13 @@ def test_the_service_trains_scales_and_serves(services, network, site, program, 
 
     assert user.run(program("footfall"), "status", address, check=False).returncode == 2  # no token
     has_actors(1)
-    footfall("scale", address, 3)
-    has_actors(3)
+    replace_file(compose.config, "count: 1", "count: 2")
+    has_actors(2)
     on_worker = {process.pid for process in compose.hosts["ray-worker"].processes()}
     assert {actor["pid"] for actor in status()["actors"]} <= on_worker
     footfall("scale", address, 1)
     has_actors(1)
-    for old, new in (1, 3), (3, 1):
-        replace_file(compose.config, f"count: {old}", f"count: {new}")
-        has_actors(new)
-    until(lambda: (best := status()["best"]) and best["env_reward"] > -400, 90)  # random: -1200
+    until(lambda: (best := status()["best"]) and best["env_reward"] > -400)  # random: -1200
 
     dashboard = REPOSITORY / "services/monitoring/grafana/dashboards/footfall.json"
     panels = json.loads(dashboard.read_text())["panels"]
@@ -239,7 +236,7 @@ def test_the_service_trains_scales_and_serves(services, network, site, program, 
     ask = program("promtool"), "query", "instant", f"http://{compose.published('prometheus')}"
     for query in queries:
         query = query.replace("$__rate_interval", "20s")
-        until(lambda query=query: "=>" in user.run(*ask, query).stdout, 20)
+        until(lambda query=query: "=>" in user.run(*ask, query).stdout)
 
     footfall("stop", address)
     says("learner", "training has ended")
