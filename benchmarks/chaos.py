@@ -35,16 +35,17 @@ ACTORS, ENVS, RATIO, CHECKPOINT_SECONDS, HANG_SECONDS = 2, 4, 0.25, 2, 10
 BOUND = 512 / RATIO + ENVS  # steps that a killed actor may lose: see docs/guarantees.md
 WRITE_SECONDS = 1  # allowed for the round in which a checkpoint falls due, and for its write
 CAPACITY = 10_000  # small, so that segments are deleted among the faults
+STEP_SECONDS = 0.008  # so that the run leaves the cores to whatever is starting again
 SOLVED = -200
 ENV_FAULTS = ("exception", "nan", "infinity", "nan-reward", "leak", "segfault", "hang")
 
 
-def settings(folder: Path, sleep: float) -> dict[str, object]:
+def settings(folder: Path) -> dict[str, object]:
     for name in "training", "evaluation":
         (folder / name).mkdir()
     return {
         "env": "faulty_envs:Faulty-v0",
-        "env.kwargs": {"folder": str(folder / "training"), "ledger": True, "sleep": sleep},
+        "env.kwargs": {"folder": str(folder / "training"), "ledger": True, "sleep": STEP_SECONDS},
         "evaluation.env.kwargs": {
             "folder": str(folder / "evaluation"),
             "ledger": False,
@@ -125,12 +126,16 @@ class Chaos:
                 Model.read(zoo.file(entry.id))
         return seconds
 
+    def fill_replay(self) -> None:
+        segments = Journal(self.run.run_dir).segments
+        self._hurry_until("a segment's deletion", lambda: any(int(s.stem) for s in segments()[:1]))
+
     def broken_promises(self) -> list[str]:
         """Ends the run once it has solved its task, and prints its figures."""
         run, zoo = self.run, Zoo(self.run.zoo_dir)
         journal = Journal(run.run_dir)
-        run.until("a segment's deletion", lambda: int(journal.segments()[0].stem) > 0)
-        run.until("the task to be solved", self._is_solved)
+        self.fill_replay()
+        self._hurry_until("the task to be solved", self._is_solved)
         self.events.append((time.time(), "the last stop"))
         run.finish()
         self._take_notes()
@@ -282,6 +287,11 @@ class Chaos:
 
     # Looking at the run
 
+    def _hurry_until(self, what: str, probe: Callable[[], bool]) -> None:
+        (hurry := self.run.folder / "training/hurry").touch()
+        self.run.until(what, probe)
+        hurry.unlink()
+
     def _take_notes(self) -> None:
         if status := self.run.status():
             self.seen.append(status)
@@ -371,7 +381,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = (options.folder or Path(temporary)).absolute()
         folder.mkdir(exist_ok=True)
-        config = settings(folder, sleep=0.008) | {"seed": options.seed}
+        config = settings(folder) | {"seed": options.seed}
         with closing(Supervisor(folder, options.layout, config)) as run:
             chaos, rng = Chaos(run, random.Random(options.seed)), random.Random(options.seed)
             kinds, plan = options.only or list(chaos.faults), []

@@ -22,7 +22,8 @@ class Faulty(PendulumEnv):
     """Commits `fault` at step `at` of each episode, or of those with one of `seeds`.
 
     It also obeys orders: a file `order` in `folder` names one fault, for whichever process steps
-    next. With `ledger`, each step that returns sound numbers is written there first.
+    next. With `ledger`, each step that returns sound numbers is written there first. While there
+    is a file `hurry`, steps do not sleep.
     """
 
     def __init__(
@@ -43,7 +44,8 @@ class Faulty(PendulumEnv):
         return super().reset(seed=seed)
 
     def step(self, action):
-        time.sleep(self.sleep)
+        if not (self.folder and (self.folder / "hurry").exists()):
+            time.sleep(self.sleep)
         self.time, self.age = self.time + 1, self.age + 1
         fault = self.fault if self.doomed and self.time == self.at else self.take_order()
         self.commit(fault)

@@ -26,9 +26,10 @@ PLANS = {
 def test_a_run_outlives_its_faults_and_solves_its_task(layout, tmp_path, program):
     if layout == "redis":
         program("redis-server")
-    with closing(Supervisor(tmp_path, layout, settings(tmp_path, sleep=0.002))) as run:
+    with closing(Supervisor(tmp_path, layout, settings(tmp_path))) as run:
         chaos = Chaos(run, random.Random(0))
         chaos.recover()
+        chaos.fill_replay()
         for *together, last in PLANS[layout]:
             for fault in together:
                 chaos.strike(fault, overlap=True)

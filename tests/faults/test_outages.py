@@ -22,8 +22,9 @@ from footfall.services.progress_files import read_status
 @pytest.fixture
 def configure(tmp_path):
     def write(changes):
+        brief = settings(tmp_path) | {"learner.warmup_steps": 200, "evaluation.duel_episodes": 0}
         shutil.copy(ENV_MODULE, tmp_path)
-        (tmp_path / "config.json").write_text(json.dumps(settings(tmp_path, 0.002) | changes))
+        (tmp_path / "config.json").write_text(json.dumps(brief | changes))
 
     return write
 
@@ -53,7 +54,7 @@ def test_a_cut_network_loses_nothing_once_it_heals(network, program, configure, 
             with suppress(InputError):
                 return condition(now := read_status(tmp_path / "learner")) and now
 
-        return until(met, 120)
+        return until(met)
 
     before = status(lambda now: now.latest and len(now.actors) == 2)
     network.switch.configure("link set port3 nomaster")  # packets vanish, and no side is told
