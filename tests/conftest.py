@@ -48,6 +48,14 @@ def pytest_itemcollected(item):
         item.add_marker("opensim")
 
 
+def pytest_collection_modifyitems(items):
+    """Files that start programs come first, so that short ones fill the end of a parallel run."""
+    slow = {
+        item.path for item in items if {"user", "lasting_user", "program"} & {*item.fixturenames}
+    }
+    items.sort(key=lambda item: item.path not in slow)
+
+
 class User:
     """Runs the installed command in a folder of their own, which holds the test envs' modules."""
 
@@ -90,7 +98,7 @@ class User:
         self.started.append(process)
         return process
 
-    def wait_for(self, run_dir, condition, seconds=120):
+    def wait_for(self, run_dir, condition, seconds=180):
         """The run's status, once it meets the condition."""
         deadline, status = time.monotonic() + seconds, None
         while time.monotonic() < deadline:
