@@ -17,6 +17,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from functools import partial
+from math import nan
 from pathlib import Path
 
 import psutil
@@ -135,7 +136,8 @@ class Chaos:
         run, zoo = self.run, Zoo(self.run.zoo_dir)
         journal = Journal(run.run_dir)
         self.fill_replay()
-        self._hurry_until("the task to be solved", self._is_solved)
+        steps = run.until("the learner", run.status).steps
+        self._hurry_until("the task to be solved", partial(self._is_solved, steps))
         self.events.append((time.time(), "the last stop"))
         run.finish()
         self._take_notes()
@@ -149,7 +151,7 @@ class Chaos:
             f"(bound: {BOUND:,.0f})\n"
             f"at most {max(self.seconds_lost):.1f} s of updates lost at "
             f"{len(self.seconds_lost) - 1} learner kills (interval: {CHECKPOINT_SECONDS} s)\n"
-            f"return: best {zoo.find().env_reward:.0f}, last {last.env_reward:.0f}"
+            f"return: best {zoo.find().env_reward:.0f}, last {last.env_reward or nan:.0f}"
         )
         resumes = self._resumes()
         spared = [self._fate(pid, n) for pid, n in found.lost.items() if pid not in self.killed]
@@ -299,11 +301,15 @@ class Chaos:
             with suppress(FileExistsError, FileNotFoundError):
                 (self.archive.folder / segment.name).hardlink_to(segment)
 
-    def _is_solved(self) -> bool:
-        """By the last three evaluations, for one may be luck."""
-        returns = {each.latest.id: each.latest.env_reward for each in self.seen if each.latest}
-        recent = list(returns.values())[-3:]
-        return sum(value is not None and value >= SOLVED for value in recent) == 3
+    def _is_solved(self, since: int) -> bool:
+        """By the last three evaluations, for one may be luck.
+
+        The last is from step `since` on: an evaluator that has just started reports an old score
+        before it can make a new one, and a signal leaves it little time.
+        """
+        recent = list({each.latest.id: each.latest for each in self.seen if each.latest}.values())
+        solved = [e for e in recent[-3:] if e.env_reward is not None and e.env_reward >= SOLVED]
+        return len(solved) == 3 and solved[-1].steps >= since
 
     def _fate(self, pid: int, lost: int) -> str:
         last = self._last_step(pid)
