@@ -77,7 +77,7 @@ class Request:
         """A film or a file has one trial, unless more are asked for. A film takes one worker."""
         single = (self.filmed or self.save is not None) and not for_zoo
         layer = {"evaluation.env.time_limit": self.max_steps} if self.max_steps else {}
-        if "episodes" not in given_for_evaluation(sources):
+        if "episodes" not in given_for_evaluation(sources) and (single or self.trial_episodes > 1):
             layer["evaluation.episodes"] = (1 if single else USUAL_TRIALS) * self.trial_episodes
         if self.window or (self.filmed and models == 1):
             layer["evaluation.workers"] = 1

@@ -59,10 +59,11 @@ class Output(Linear):
 
     def for_task(self, x: Tensor, observation: Tensor) -> Tensor:
         """Like `forward`, with each row through the layer of its observation's task."""
+        outputs = self.forward(x)
         if self.tasks == 1:
-            return self.forward(x)
+            return outputs
         one_hot = observation[:, None, self._task_columns]
-        return (self.forward(x).unflatten(-1, (-1, self.tasks)) * one_hot).sum(-1)
+        return (torch.unflatten(outputs, -1, (-1, self.tasks)) * one_hot).sum(-1)
 
 
 def rms_norm(rows: Tensor) -> Tensor:

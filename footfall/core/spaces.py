@@ -186,7 +186,7 @@ class Spaces:
     def from_env(self, action: NDArray[Any]) -> NDArray[np.float64]:
         """One continuous action in the env's own units → in [-1, 1], [action_size]."""
         low, high = self._bounds
-        return (2 * action.ravel() - high - low) / (high - low)
+        return np.asarray((2 * action.ravel() - high - low) / (high - low))
 
     def action_at(self, env_actions: NDArray[Any], row: int) -> Any:
         """A row of `to_env` as `env.step` takes it.

@@ -56,7 +56,7 @@ def fingerprint(task: Task) -> str:
 
 def scoring_fingerprint(config: EvaluationConfig) -> str:
     """Equal for settings that give the same scores."""
-    return _digest(config.seed, config.episodes, config.env)
+    return _digest(config.seed, config.episodes, config.episodes_per_task, config.env)
 
 
 def _digest(*records: object) -> str:
