@@ -98,7 +98,7 @@ def rate(preset, settings, episodes):
     collector = Collector(hub, task.envs, config.seed, 0, sources=task.sources)
     bare, before = Bare(spaces.tasks), psutil.Process().memory_info().rss
     ours, theirs, played = Clock(), Clock(), defaultdict(list)
-    ended, warm_up = 0, max(20, len(spaces.tasks))  # episodes in which the envs are built
+    ended, warm_up = 0, len(spaces.tasks)  # episodes in which the envs are built
     while theirs.steps < episodes * EPISODE_STEPS:
         actor, simulator = (ours, theirs) if ended >= warm_up else (Clock(), Clock())
         with actor.running():

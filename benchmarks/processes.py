@@ -22,7 +22,7 @@ class Usage:
     cpu_seconds: float
     own_bytes: int  # the most that the command's own process held
     child_bytes: int  # the most that any other did
-    total_bytes: int  # the most that all had resident at once, with shared pages counted in each
+    total_bytes: int  # the most that all held at once, with their shared libraries counted once
 
 
 def watch(command: Sequence[object]) -> Usage:
@@ -38,7 +38,8 @@ def watch(command: Sequence[object]) -> Usage:
                 for each in family:
                     cpu[each.pid] = sum(each.cpu_times()[:2])
                     held[each.pid] = max(held.get(each.pid, 0), held_bytes(each))
-                totals.append(sum(each.memory_info().rss for each in family))
+                shared = max(each.memory_info().rss - held_bytes(each) for each in family)
+                totals.append(shared + sum(map(held_bytes, family)))
 
     with tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()

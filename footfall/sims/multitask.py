@@ -63,11 +63,11 @@ class MultiTask(gym.Wrapper[Any, Any, Any, Any]):
         self._one_hot = self._row(turn.task)
         self._label = {"task_name": turn.name, "task_id": turn.task}
         observation, info = self.env.reset(seed=own_seed, options=options)
-        return self.layout.observe(observation, self._one_hot.copy()), info | self._label
+        return self.layout.observe(observation, self._one_hot), info | self._label
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        observation = self.layout.observe(observation, self._one_hot.copy())
+        observation = self.layout.observe(observation, self._one_hot)
         return observation, reward, terminated, truncated, info | self._label
 
     def close(self) -> None:

@@ -30,12 +30,12 @@ class _Appended(Layout):
 
 class _Keyed(Layout):
     def observe(self, observation: Any, one_hot: Any) -> Any:
-        return {**observation, TASK: one_hot}
+        return {**observation, TASK: one_hot.copy()}
 
 
 class _Nested(Layout):
     def observe(self, observation: Any, one_hot: Any) -> Any:
-        return {OBSERVATION: observation, TASK: one_hot}
+        return {OBSERVATION: observation, TASK: one_hot.copy()}
 
 
 class _Cut(Layout):
