@@ -98,8 +98,9 @@ def rate(preset, settings, episodes):
     collector = Collector(hub, task.envs, config.seed, 0, sources=task.sources)
     bare, before = Bare(spaces.tasks), psutil.Process().memory_info().rss
     ours, theirs, played = Clock(), Clock(), defaultdict(list)
+    length = config.env.time_limit or EPISODE_STEPS
     ended, warm_up = 0, len(spaces.tasks)  # episodes in which the envs are built
-    while theirs.steps < episodes * EPISODE_STEPS:
+    while theirs.steps < episodes * length:
         actor, simulator = (ours, theirs) if ended >= warm_up else (Clock(), Clock())
         with actor.running():
             actor.steps += collector.work(leaving=False, retiring=False).steps
@@ -110,11 +111,11 @@ def rate(preset, settings, episodes):
             tasks = steps.observation[:, spaces.task_columns].argmax(1)
             for episode, index, action in zip(steps.episode, tasks, steps.action, strict=True):
                 played[episode].append(action)
-                if len(played[episode]) == EPISODE_STEPS:
+                if len(played[episode]) == length:
                     actions, ended = np.array(played.pop(episode)), ended + 1
                     with simulator.running():
                         bare.play(index, actions)
-                    simulator.steps += EPISODE_STEPS
+                    simulator.steps += length
     result = {"collector_mb": (psutil.Process().memory_info().rss - before) // MB}
     for kind in "wall", "cpu":
         actor, simulator = (clock.steps / getattr(clock, kind) for clock in (ours, theirs))
