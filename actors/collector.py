@@ -115,7 +115,9 @@ class Collector:
             self._policy = Policy(model.header.spaces, model.header.algorithm)
             self._policy.critic = None
             seed = next(random_seeds(self._rng))
-            self._explorer = Explorer(self._policy, orders.envs, seed, self._index)
+            self._explorer = Explorer(
+                self._policy, orders.envs, seed, self._index, self._outbox.life
+            )
             env = self._envs[orders.stage]
             self._seeds = training_seeds(env, self._rng, self._task_weights)
             self._stepper = Stepper(
@@ -148,7 +150,7 @@ class Collector:
                 break
         if steps:
             joined = Transitions.join(parts)  # all taken with the weights that are still loaded
-            log_prob = self._explorer.log_probs(joined.observation, joined.action)
+            log_prob = self._explorer.log_probs(joined.observation, joined.action, joined.episode)
             self._outbox.send(joined.packed(stepper.spaces), orders, log_prob)
             shift.steps += steps
 
@@ -159,6 +161,6 @@ class Collector:
             return random_actions(stepper.spaces, self._rng)
         return self._explorer.decide
 
-    def _begin_episode(self, slot: int) -> None:
-        self._explorer.begin_episode(slot)
+    def _begin_episode(self, slot: int, episode: int) -> None:
+        self._explorer.begin_episode(slot, episode)
         self._experts.begin_episode(slot)

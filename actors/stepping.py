@@ -49,7 +49,7 @@ class Stepper:
         self,
         decide: Callable[[Floats], Floats],
         seeds: Iterator[int],
-        on_begin: Callable[[int], None] = lambda slot: None,
+        on_begin: Callable[[int, int], None] = lambda slot, episode: None,
     ) -> tuple[Transitions, list[Episode]]:
         """Begin an episode in each idle simulator while `seeds` last, and take one step in each.
 
@@ -122,14 +122,14 @@ class Stepper:
             resets[slot] = threads.start(slot, self._reset, slot, seed)
         return resets
 
-    def _finish(self, resets: _Resets, on_begin: Callable[[int], None]) -> list[Episode]:
+    def _finish(self, resets: _Resets, on_begin: Callable[[int, int], None]) -> list[Episode]:
         faults = []
         for slot, result in resets.items():
             if fault := result():
                 faults.append(fault)
             else:
-                self._episodes[slot] = next(_episode_numbers)
-                on_begin(slot)
+                self._episodes[slot] = episode = next(_episode_numbers)
+                on_begin(slot, episode)
         return faults
 
     # These two run on the simulator's thread. An episode that they return is a fault.
