@@ -4,9 +4,10 @@
     python benchmarks/multitask.py memory mt10 --minutes 5
 
 `rate` alternates a second of the real collector with Meta-World's own envs, which play the
-collector's episodes one at a time, with the same tasks and actions. The collector explores with the
-preset's network, loads new weights five times a second and encodes its chunks, for a hub in the
-same process. `memory` gives its other arguments to `footfall train`.
+collector's episodes with the same tasks and actions: side by side, as Meta-World's vector envs do,
+and one at a time, which suits the processor's caches. The collector explores with the preset's
+network, loads new weights five times a second and encodes its chunks, for a hub in the same
+process. `memory` gives its other arguments to `footfall train`.
 """
 
 import argparse
@@ -17,7 +18,6 @@ import time
 from collections import defaultdict
 from contextlib import contextmanager
 
-import numpy as np
 import psutil
 from processes import watch
 
@@ -64,11 +64,21 @@ class Bare:
             env._freeze_rand_vec = False  # a new goal at each reset
             self.envs.append(env)
 
-    def play(self, task, actions):
-        env = self.envs[task]
-        env.reset()
-        for action in actions:
-            env.step(action)
+    def one_at_a_time(self, episodes):
+        for episode in episodes:
+            self.side_by_side([episode])
+
+    def side_by_side(self, episodes):
+        """Episodes are (task, actions). A task has one env, so its second one waits."""
+        while episodes:
+            now = {task: index for index, (task, _) in enumerate(episodes)}
+            envs = [self.envs[task] for task in now]
+            for env in envs:
+                env.reset()
+            for actions in zip(*(episodes[index][1] for index in now.values()), strict=True):
+                for env, action in zip(envs, actions, strict=True):
+                    env.step(action)
+            episodes = [each for index, each in enumerate(episodes) if index not in now.values()]
 
 
 class Clock:
@@ -97,11 +107,12 @@ def rate(preset, settings, episodes):
     hub = EagerLearner(model.encode(), config.actors.envs or LEVELS[0].envs)
     collector = Collector(hub, task.envs, config.seed, 0, sources=task.sources)
     bare, before = Bare(spaces.tasks), psutil.Process().memory_info().rss
-    ours, theirs, played = Clock(), Clock(), defaultdict(list)
+    ways, played = ("side_by_side", "one_at_a_time"), defaultdict(list)
+    clocks = {name: Clock() for name in ("actor", *ways)}
     length = config.env.time_limit or EPISODE_STEPS
-    ended, warm_up = 0, len(spaces.tasks)  # episodes in which the envs are built
-    while theirs.steps < episodes * length:
-        actor, simulator = (ours, theirs) if ended >= warm_up else (Clock(), Clock())
+    warm_up = len(spaces.tasks)  # episodes in which the envs are built
+    while clocks[ways[0]].steps < episodes * length:
+        actor, ended = Clock() if warm_up > 0 else clocks["actor"], []
         with actor.running():
             actor.steps += collector.work(leaving=False, retiring=False).steps
         while hub.chunks:
@@ -112,17 +123,18 @@ def rate(preset, settings, episodes):
             for episode, index, action in zip(steps.episode, tasks, steps.action, strict=True):
                 played[episode].append(action)
                 if len(played[episode]) == length:
-                    actions, ended = np.array(played.pop(episode)), ended + 1
-                    with simulator.running():
-                        bare.play(index, actions)
-                    simulator.steps += length
+                    ended.append((index, played.pop(episode)))
+        for way in () if warm_up > 0 else ways:
+            with clocks[way].running():
+                getattr(bare, way)(ended)
+            clocks[way].steps += length * len(ended)
+        warm_up -= len(ended)
     result = {"collector_mb": (psutil.Process().memory_info().rss - before) // MB}
     for kind in "wall", "cpu":
-        actor, simulator = (clock.steps / getattr(clock, kind) for clock in (ours, theirs))
+        rates = {name: clock.steps / getattr(clock, kind) for name, clock in clocks.items()}
         result[kind] = {
-            "actor_steps_per_s": round(actor),
-            "bare_steps_per_s": round(simulator),
-            "share": round(actor / simulator, 3),
+            "steps_per_s": {name: round(each) for name, each in rates.items()},
+            "share": {way: round(rates["actor"] / rates[way], 3) for way in ways},
         }
     return result
 
