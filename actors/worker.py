@@ -39,17 +39,16 @@ MOST_MEMORY, LEAST_GROWTH = 2**32, 2**29  # bytes, for the default memory limit
 class WorkerSetup:
     limits: WorkerConfig
     cpus: float  # reserved on the cluster
-    # For an env that only the user's own program has registered. The spec is pickled apart because
-    # it can be read only once the worker has that program's import path.
-    spec: bytes | None = None
+    # For envs that only the user's own program has registered. The specs are pickled apart because
+    # they can be read only once the worker has that program's import path.
+    specs: tuple[bytes, ...] = ()
     path: tuple[str, ...] = ()
 
 
 class Worker:
     def __init__(self, setup: WorkerSetup) -> None:
         sys.path += [entry for entry in setup.path if entry not in sys.path]
-        if setup.spec:
-            spec = pickle.loads(setup.spec)
+        for spec in map(pickle.loads, setup.specs):
             gym.registry.setdefault(spec.id, spec)
         self._memory_limit = (setup.limits.memory_limit_mb or 0) * 2**20
         self._collector: Collector | None = None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import safetensors.numpy
 
+from footfall.core.curriculum import TaskProgress
 from footfall.core.errors import InputError, RunError
 from footfall.core.files import write_atomically
 from footfall.core.model_file import Arrays, Model, is_sealed, metadata_of
@@ -31,6 +32,7 @@ class Counters:
     stage_began: int = 0
     received: dict[str, int] = field(default_factory=dict)
     unscored: tuple[str, ...] = ()  # checkpoints that the evaluator may not skip
+    tasks: dict[str, TaskProgress] = field(default_factory=dict)  # the curriculum's
 
 
 @dataclass(frozen=True)

@@ -187,6 +187,7 @@ class Training:
             episodes=self.episodes,
             stage=self.curriculum.stage,
             stage_began=self.curriculum.began,
+            tasks=dict(self.curriculum.tasks),
             received=dict(self.intake.received),
             unscored=self.unscored,
         )
@@ -222,6 +223,7 @@ class Training:
         self.episodes, self._inherited = counters.episodes, counters.inherited
         self.feed.owed = counters.owed
         self.curriculum.stage, self.curriculum.began = counters.stage, counters.stage_began
+        self.curriculum.tasks = dict(counters.tasks)
         self.unscored = tuple(id for id in counters.unscored if self.checkpoints.is_whole(id))
         self.newest = checkpoint.model.header.origin
         self._reload(counters)

@@ -61,6 +61,10 @@ class Plan:
         return self.config.evaluation_envs[0]
 
     @property
+    def ids(self) -> frozenset[str]:
+        return frozenset([self.env.id, *(task.id for task in self.env.tasks)])
+
+    @property
     def seeds(self) -> range:
         return self.roster.fixed_seeds(self.config.evaluation, every_task=self.every_task)
 
@@ -205,9 +209,9 @@ def run_models[T](
                 _report(outcome)
             ray = next(iter(plans.values())).config.ray
             cpus = stack.enter_context(ray_session(ray, starting=nodes[0]))
-            # Workers are told of one env id, which may be registered in this process alone.
-            for id in dict.fromkeys(plan.env.id for plan in plans.values()):
-                batch = {index: plan for index, plan in plans.items() if plan.env.id == id}
+            # Workers are told of one env's ids, which may be registered in this process alone.
+            for ids in dict.fromkeys(plan.ids for plan in plans.values()):
+                batch = {index: plan for index, plan in plans.items() if plan.ids == ids}
                 with _pools(list(batch.values()), cpus) as pools:
                     done = _Batch(batch, work, pools, quiet=len(models) == 1).run()
                     afterwards([done[index] for index in batch], pools[0])

@@ -21,14 +21,14 @@ from footfall.evaluator.loop import Evaluator, goals_of
 from footfall.evaluator.roster import Roster
 from footfall.evaluator.zoo import Zoo
 from footfall.sims.factory import find_spec
+from footfall.sims.task_sets import task_envs
 
 
 def worker_setup(config: Config, cpus: float) -> WorkerSetup:
     # A worker imports a `module:Id` itself; a plain id may be known to this process alone.
-    spec = None
-    if ":" not in config.env.id:
-        spec = cloudpickle.dumps(find_spec(config.env.id))  # type: ignore[no-untyped-call]
-    return WorkerSetup(config.workers, cpus, spec, tuple(sys.path))
+    ids = dict.fromkeys(env.id for env in task_envs(config.env) if ":" not in env.id)
+    specs = tuple(cloudpickle.dumps(find_spec(id)) for id in ids)  # type: ignore[no-untyped-call]
+    return WorkerSetup(config.workers, cpus, specs, tuple(sys.path))
 
 
 def fleet(config: Config, setup: WorkerSetup, hub: Hub) -> Fleet:

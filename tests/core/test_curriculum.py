@@ -69,3 +69,16 @@ def test_the_learner_broadcasts_the_weights(new_training, memory_hub, sampling, 
     learner.train()
     learner.wait_for_scores()
     assert Topic(memory_hub, Broadcast).read().task_weights == pytest.approx(weights)
+
+
+def test_the_weights_survive_a_resume(new_training):
+    settings = {"env": "footfall/FourGoals-v0", "env.task_sampling": "learning"}
+    training, scored = new_training(settings), entry(0, east=[True], west=[False])
+    training.curriculum.note(scored)
+    training.updates += 1
+    training.save()
+    resumed = new_training(settings).curriculum
+    resumed.note(scored)  # the evaluator reports it again
+    assert resumed.tasks == training.curriculum.tasks
+    resumed.note(entry(1, east=[True], west=[False]))
+    assert resumed.task_weights() == pytest.approx({"east": 0.4, "west": 1})

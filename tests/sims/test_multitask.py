@@ -16,12 +16,14 @@ from gymnasium.wrappers import TransformObservation
 
 import footfall
 from footfall.actors.stepping import Stepper, random_actions, training_seeds
+from footfall.actors.worker import Worker
 from footfall.core.env_config import EnvConfig, TaskConfig, WrapperConfig
 from footfall.core.errors import InputError
 from footfall.core.model_file import Model
 from footfall.core.policy import Policy
 from footfall.core.recipe import AlgorithmConfig
 from footfall.services.model_jobs import Planner
+from footfall.services.roles import worker_setup
 from footfall.services.settings.sources import Sources, assignments
 from footfall.sims.factory import make
 from footfall.sims.rendering import Camera, choose_opengl
@@ -255,6 +257,21 @@ def test_each_task_is_filmed_as_it_is_on_its_own():
     np.testing.assert_array_equal([cheetah, again], frames(EnvConfig(tasks[0].id, size), [0, 0]))
     np.testing.assert_array_equal([walker], frames(EnvConfig(tasks[1].id, size), [1]))
     assert np.abs(cheetah / 255 - walker / 255).mean() > 0.01
+
+
+def test_a_worker_learns_of_tasks_that_only_the_users_program_registered():
+    ids = ["Own-v0", "Other-v0"]
+    for id in ids:
+        gym.register(id, lambda: gym.make("Pendulum-v1"))
+    config = Sources(None, ({"env": ids},)).config()
+    setup = worker_setup(config, 0)
+    for id in ids:
+        del gym.registry[id]
+    try:
+        assert Worker(setup).describe([config.env]).spaces.tasks == tuple(ids)
+    finally:
+        for id in ids:
+            gym.registry.pop(id, None)
 
 
 def configured(*settings, preset=None):
