@@ -2,8 +2,7 @@
 # extra. docs/task_embedding.md has the published settings.
 env:
   id: Meta-World/MT10
-  time_limit: 200  # the rest of an episode would teach little but how to hold still
-minutes: 20
+  time_limit: 200  # as in mt10
 
 algorithm:
   name: te-ppo
@@ -16,10 +15,11 @@ algorithm:
   embedding:
     latents: 8
 
-actors:
-  envs: 10
+learner: {checkpoint_seconds: 10}
+
+actors: {envs: 10}
 
 evaluation:
-  episodes: 50  # five of each task
-  env:
-    time_limit: 500  # Meta-World's own
+  env: {time_limit: 500}  # Meta-World's own
+  cpu_share: 0.08
+  final_seconds: 180
