@@ -52,6 +52,14 @@ class _Order:
     def missing(self, seeds: Sequence[int]) -> list[int]:
         return [seed for seed in self.episodes_of(seeds) if seed not in self.results]
 
+    def fail(self, seed: int, fault: str) -> None:
+        """Ends the episodes of a job that have no result."""
+        episode = Episode(seed, fault=fault)
+        if tasks := task_set(self.env):
+            turn, _ = tasks.at(self.rollout.reset_seed(seed) if self.rollout else seed)
+            episode = replace(episode, task=turn.name, held_out=turn.held_out)
+        self.results |= {each: replace(episode, seed=each) for each in self.missing([seed])}
+
     def finished(self, seeds: Sequence[int]) -> list[Episode]:
         return [self.results[seed] for seed in takewhile(self.results.__contains__, seeds)]
 
@@ -206,9 +214,4 @@ class Pool:
                 if order.losses[seed] < TRIES_ALONE:
                     order.suspects.append(seed)
                 else:
-                    fault = f"{order.env.id} took down its worker: {loss}"
-                    episode = Episode(seed, fault=fault)
-                    if tasks := task_set(order.env):
-                        turn = tasks.at(seed)[0]
-                        episode = replace(episode, task=turn.name, held_out=turn.held_out)
-                    order.results |= {s: replace(episode, seed=s) for s in order.missing([seed])}
+                    order.fail(seed, f"{order.env.id} took down its worker: {loss}")

@@ -47,7 +47,7 @@ class RolloutSimulator(WatchedSimulator):
         self.name, self.rng = seed, np.random.default_rng([seed, _NOISE])
         self._script = script = self.scripts.get(seed)
         self.start = None if script is None or script.states is None else script.states[0]
-        task_seed = script.reset_seed if script else self.task_seeds.get(seed, seed)
+        task_seed = self.task_seeds.get(seed, seed)
         flat = super().reset(task_seed)
         if self.rollout.replay:
             self._twin = self._twin or Twin(self, self._spaces, self._sources)
@@ -102,16 +102,20 @@ class RolloutPlayer(Player):
     def accept(self, jobs: Jobs, policy: Policy) -> None:
         assert jobs.rollout is not None
         span = self._rollout.trial_episodes
-        firsts = {first + index: first for first in jobs.seeds for index in range(span)}
+        resets = {
+            first + index: jobs.rollout.reset_seed(first)
+            for first in jobs.seeds
+            for index in range(span)
+        }
         if self._rollout.latent is not None:
             policy = policy.at(self._rollout.latent)
-        super().accept(replace(jobs, seeds=tuple(firsts)), policy)
+        super().accept(replace(jobs, seeds=tuple(resets)), policy)
         self._last_of_trials = {first + span - 1 for first in jobs.seeds if span > 1}
         self._scripted = bool(jobs.rollout.scripts)
         # Outside the families nothing tells whether the seed picks a goal, as Reacher's does.
         one_seed = seed_is_task(jobs.env) or not family_of(jobs.env.id)
         for simulator in self._simulators:
-            simulator.task_seeds = firsts if one_seed else {}
+            simulator.task_seeds = resets if one_seed or self._scripted else {}
             simulator.scripts = jobs.rollout.scripts
 
     def step(self, shift: Shift) -> None:

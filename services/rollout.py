@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from footfall.evaluator.window import window
 from footfall.services.display import display
 from footfall.services.model_jobs import Job, Plan, env_key
 from footfall.services.model_search import SUFFIX, Found, Where, find_models
-from footfall.services.rollout_request import Request
+from footfall.services.rollout_request import Request, given_for_evaluation
 from footfall.services.settings.sources import Sources
 from footfall.services.standings import Result, Standing, best_first, record_named
 from footfall.services.sweep import Paths, paths_of, sources_of, sweep, warn_of_faults
@@ -110,9 +111,9 @@ class _Work:
             from footfall.actors.rollout import rehearse
 
         span = self.request.trial_episodes
-        if (count := len(plans[0].seeds)) % span:
-            raise InputError(f"{count} episodes make no whole number of trials of {span}")
         for plan in plans:
+            if (count := len(plan.seeds)) % span:
+                raise InputError(f"{count} episodes make no whole number of trials of {span}")
             try:
                 self.request.latent_for(plan.read)
             except InputError as error:
@@ -123,7 +124,9 @@ class _Work:
     def play(self, job: Job) -> Result:
         plan, request = job.plan, self.request
         env, span = plan.env, request.trial_episodes
-        rollout, seeds = request.rollout(env), list(plan.seeds[::span])
+        rollout, seeds = request.rollout(env), self._trials(plan)
+        if plan.roster.tasks:
+            rollout = replace(rollout, first_seed=seeds[0])
         if is_rollout(plan.path):
             if self.for_zoo:
                 raise InputError("a saved rollout's actions cannot enter a zoo")
@@ -154,6 +157,16 @@ class _Work:
         more = findings(episodes, span) | {k: str(file.path) for k, file in files.items() if file}
         brief = [replace(episode, trajectory=None) for episode in episodes]
         return Result(score_trials(episodes, span), brief, more)
+
+    def _trials(self, plan: Plan) -> list[int]:
+        """Each one's first seed. A default of several trials grows to whole rounds of tasks."""
+        span, size = self.request.trial_episodes, plan.roster.size
+        count = len(plan.seeds) // span
+        if count > 1 and {"episodes", "episodes_per_task"}.isdisjoint(
+            given_for_evaluation(self.sources)
+        ):
+            count = ceil(count / size) * size
+        return [plan.seeds.start + trial * span for trial in range(count)]
 
     def _filmed(
         self,

@@ -36,6 +36,7 @@ class Rollout:
     latent: tuple[float, ...] | None = None  # at which a task-embedding model acts in every task
     past_termination: bool = False
     trial_episodes: int = 1
+    first_seed: int | None = None  # of the first trial, where seeds pick among an env's tasks
     teacher: str | bytes | None = None  # a name, or a model file's content
     agree_within: float = 0.1  # of half an action's range
     reward_predictor: str | None = None
@@ -45,6 +46,17 @@ class Rollout:
     part_at: float = 0.1  # the gap at which the two have parted
     # By seed: actions that are played in place of a model's.
     scripts: Mapping[int, Trajectory] = field(default_factory=dict, compare=False)
+
+    def reset_seed(self, trial: int) -> int:
+        """For the trial whose first episode has that seed.
+
+        Among several tasks, trials take consecutive ones, or they would skip tasks and goals.
+        """
+        if script := self.scripts.get(trial):
+            return script.reset_seed
+        if self.first_seed is None:
+            return trial
+        return self.first_seed + (trial - self.first_seed) // self.trial_episodes
 
 
 @dataclass(frozen=True)

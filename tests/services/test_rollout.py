@@ -113,6 +113,14 @@ def test_a_rollout_scores_and_enters_a_zoo_as_evaluate_does(ray, cart, tmp_path)
     assert played[0].zoo_id == Zoo(zoo).find().id
 
 
+def test_trials_take_the_tasks_in_turn_and_each_stays_on_its_own(ray, tmp_path):
+    model = write_model(tmp_path / "point.safetensors", "footfall/FourGoals-v0")
+    (played,) = rollout(model, trial_episodes=2, seed=1, max_steps=2, set={"evaluation.workers": 1})
+    turns = ["north", "west", "south", "east"] * 3  # the usual ten, in whole rounds
+    assert [each.task for each in played.each_episode] == [t for t in turns for _ in range(2)]
+    assert played.scores.seeds == tuple(range(1, 25))
+
+
 def test_a_film_without_a_frame_is_an_error_and_leaves_no_file(ray, cart, tmp_path):
     with pytest.raises(RunError, match=r"cannot draw .*gives no uint8 array"):
         rollout(cart, env=CART, set={"env.kwargs.break_at": 0}, video=tmp_path / "a.gif")
