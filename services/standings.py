@@ -218,14 +218,13 @@ def _row(standing: Standing) -> dict[str, Any]:
         row |= {name: getattr(scores, name, None), f"{name}_low": low, f"{name}_high": high}
     row |= {"faults": scores and scores.faults}
     row |= {k: v for k, v in standing.more.items() if isinstance(v, int | float | str | None)}
-    if scores and scores.tasks:
-        row |= _task_cells(scores)
-    return row | {
-        "note": origin and origin.note,
+    row |= {
         "zoo_id": standing.zoo_id,
         "error": standing.error,
         "env_settings": env and env_key(env),
+        "note": origin and origin.note,
     }
+    return row | _task_cells(scores) if scores else row
 
 
 def _task_cells(scores: Scores) -> dict[str, Any]:

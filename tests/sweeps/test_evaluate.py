@@ -266,5 +266,6 @@ def test_each_task_is_scored_from_a_runs_evaluator_to_the_commands(footfall, mem
     with table.open() as file:
         (row,) = csv.DictReader(file)
     assert (row["episodes"], row["length"], row["note"]) == ("12", "20.0", NOTE)
+    assert list(row)[24:29] == ["faults", "zoo_id", "error", "env_settings", "note"]
     assert float(row["success_rate"]) == 2 / 3
     assert (row["success_rate[near]"], row["held_out_success_rate[west]"]) == ("1.0", "0.0")
