@@ -57,6 +57,7 @@ class Training:
         self.intake = Intake(run, spaces, self._journal, on_policy)
         self.updates = self.episodes = self.policy_lag = self._inherited = 0
         self.seconds = 0.0
+        self._note = ""  # for its models' origins
         self.unscored: tuple[str, ...] = ()
         self.newest: Origin | None = None  # the last checkpoint that is on disk
         self.last_number = max(map(int, self.checkpoints.ids()), default=-1)
@@ -127,7 +128,7 @@ class Training:
 
     def model(self, checkpoint: str = "") -> Model:
         """For a checkpoint, or else for the actors."""
-        stage, note = self.curriculum.stage, self.config.start.note
+        stage, note = self.curriculum.stage, self._note
         origin = Origin(self.run, checkpoint, stage, self.steps, self.updates, self.seconds, note)
         policy = self.algorithm.averaged_policy() if checkpoint else self.algorithm.policy
         model = Model.of(policy, self.config.stage_envs[stage], origin)
@@ -203,14 +204,20 @@ class Training:
         self.last_number = int(id)
 
     def _begin(self) -> None:
-        start = self.config.start
+        start, sources = self.config.start, []
         if start.model:
-            self.algorithm.start_from(warm_start.read_model(start.model, self.spaces).policy())
+            model = warm_start.read_model(start.model, self.spaces)
+            self.algorithm.start_from(model.policy())
+            sources.append(model.header.origin)
+        if start.teacher:
+            sources.append(warm_start.read_model(start.teacher, self.spaces).header.origin)
         stored = Journal(self._journal.folder.parent).read(self.spaces)
         if self.checkpoints.ids() or any(chunk.label.run == self.run for _, chunk in stored):
             log.warning("no checkpoint is whole: the networks start anew, on the stored replay")
         elif start.replay:
-            warm_start.copy_replay(Path(start.replay).expanduser(), self._journal, self.spaces)
+            folder = Path(start.replay).expanduser()
+            sources.append(warm_start.copy_replay(folder, self._journal, self.spaces))
+        self._note = warm_start.note(start, sources)
         self._reload(Counters())
         self.save(must_be_scored=bool(start.model))
 
@@ -226,6 +233,7 @@ class Training:
         self.curriculum.tasks = dict(counters.tasks)
         self.unscored = tuple(id for id in counters.unscored if self.checkpoints.is_whole(id))
         self.newest = checkpoint.model.header.origin
+        self._note = self.newest.note
         self._reload(counters)
         if int(checkpoint.id) < self.last_number:
             self.newest = None  # a later, damaged one may have been scored: its number is spent

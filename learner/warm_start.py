@@ -1,23 +1,34 @@
 """What a new run takes from other runs."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from footfall.core.config import StartConfig
 from footfall.core.errors import InputError
-from footfall.core.model_file import Model
+from footfall.core.model_file import Model, Origin
 from footfall.core.records import Chunk
 from footfall.core.spaces import Spaces
 from footfall.core.wire import encode_chunk
 from footfall.learner.checkpoints import Checkpoints
 from footfall.learner.journal import Journal
 
+_EXPERTS = "scripted experts"
+
 
 def check(start: StartConfig, spaces: Spaces) -> None:
     for path in filter(None, (start.model, start.teacher)):
         read_model(path, spaces)
     if start.replay:
-        replay_stage(Path(start.replay).expanduser(), spaces)
+        replay_origin(Path(start.replay).expanduser(), spaces)
+
+
+def note(start: StartConfig, sources: Iterable[Origin]) -> str:
+    """What a run learns from, other than its own steps. A source's use of experts is its too."""
+    files = {"model": start.model, "replay": start.replay, "teacher": start.teacher}
+    notes = [f"{kind} {Path(path).name}" for kind, path in files.items() if path]
+    experts = start.experts or any(_EXPERTS in each.note.split("; ") for each in sources)
+    return "; ".join(notes + [_EXPERTS] * experts)
 
 
 def read_model(path: str, spaces: Spaces) -> Model:
@@ -26,23 +37,24 @@ def read_model(path: str, spaces: Spaces) -> Model:
     return model
 
 
-def replay_stage(source: Path, spaces: Spaces) -> int:
-    """The stage whose transitions the run in `source` holds."""
+def replay_origin(source: Path, spaces: Spaces) -> Origin:
+    """Of the newest checkpoint of the run in `source`, which holds that stage's transitions."""
     checkpoints = Checkpoints(source)
     if not (ids := checkpoints.ids()) or not Journal(source).segments():
         raise InputError(f"start.replay: {source} is no run directory with a replay")
     header = checkpoints.model(ids[-1]).header
     _require_same(header.spaces, spaces, str(source))
-    return header.origin.stage
+    return header.origin
 
 
-def copy_replay(source: Path, journal: Journal, spaces: Spaces) -> None:
-    stage = replay_stage(source, spaces)
+def copy_replay(source: Path, journal: Journal, spaces: Spaces) -> Origin:
+    origin = replay_origin(source, spaces)
     journal.drop_before(journal.position)  # an earlier copy that was interrupted
     for _, chunk in Journal(source).read(spaces):
-        if chunk.label.stage == stage:
+        if chunk.label.stage == origin.stage:
             copy = Chunk(replace(chunk.label, stage=0), chunk.transitions)
             journal.append(encode_chunk(copy), len(chunk.transitions))
+    return origin
 
 
 def _require_same(theirs: Spaces, ours: Spaces, name: str) -> None:

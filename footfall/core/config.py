@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 from footfall.core.deployment import RayConfig, RedisConfig, ServiceConfig
 from footfall.core.env_config import EnvChanges, EnvConfig
@@ -126,13 +125,6 @@ class StartConfig(Section):
     def warm(self) -> bool:
         return bool(self.model or self.teacher or self.experts)
 
-    @property
-    def note(self) -> str:
-        """What a model of this run has learned from, other than its own steps."""
-        files = {"model": self.model, "replay": self.replay, "teacher": self.teacher}
-        notes = [f"{kind} {Path(path).name}" for kind, path in files.items() if path]
-        return "; ".join(notes + ["scripted experts"] * self.experts)
-
 
 @dataclass(frozen=True)
 class StopConfig(Section):
@@ -168,6 +160,11 @@ class Config(Section):
                     f"PPO learns from its own steps only, so it takes no start.{key}: use "
                     "start.model, or --algo sac"
                 )
+        if self.start.experts and (self.learner.warmup_steps or 0) >= self.learner.replay_capacity:
+            raise InputError(
+                "the experts are imitated until the replay is full, so learner.replay_capacity "
+                f"must exceed their {self.learner.warmup_steps} learner.warmup_steps"
+            )
 
     @property
     def stages(self) -> tuple[StageConfig, ...]:

@@ -46,6 +46,20 @@ def test_the_actor_imitates_the_experts_steps_alone_and_says_so(new_training):
     assert model.header.origin.note == "scripted experts"
 
 
+@pytest.mark.parametrize("kind", ["model", "teacher", "replay"])
+def test_a_run_that_starts_from_one_with_experts_says_so_too(new_training, tmp_path, kind):
+    first, file = new_training(SETTINGS, "first"), tmp_path / "taught"
+    first.take_in(islice(play(first), 1))
+    first.save()
+    first.model("last").write(file)
+    source = tmp_path / "first" if kind == "replay" else file
+    settings = SETTINGS | {"start": {kind: str(source), "warmup_updates": 0}}
+    new_training(settings, run="second")
+    file.unlink()  # a resumed run does not need it
+    resumed = new_training(settings, run="second")
+    assert resumed.model().header.origin.note == f"{kind} {source.name}; scripted experts"
+
+
 @pytest.mark.parametrize(("capacity", "steps"), [(5000, 150 + 25), (600, 0)])
 def test_imitation_goes_on_beside_reward_until_the_replay_is_full(new_training, capacity, steps):
     training = new_training(SETTINGS | {"learner.replay_capacity": capacity})
@@ -57,7 +71,11 @@ def test_imitation_goes_on_beside_reward_until_the_replay_is_full(new_training, 
 
 @pytest.mark.parametrize(
     ("settings", "words"),
-    [({"algorithm.name": "ppo"}, "no start.experts"), ({"start.replay": "old"}, "choose one")],
+    [
+        ({"algorithm.name": "ppo"}, "no start.experts"),
+        ({"start.replay": "old"}, "choose one"),
+        ({"learner.replay_capacity": 200}, "must exceed their 200"),
+    ],
 )
 def test_settings_that_leave_the_experts_no_part_are_refused(new_training, settings, words):
     with pytest.raises(InputError, match=words):
