@@ -21,6 +21,7 @@ COLLECTION = "collection"  # stands for the run's id
 
 def check(folder: Path, env: EnvConfig, seeds: Sequence[int]) -> None:
     """Refuse a folder that `enter` would refuse, before any episode is played."""
+    Roster.of(env).require_trained()
     zoo = Zoo(folder)
     zoo.refuse_if_foreign()
     if not (is_run := (folder / "run.json").exists()):

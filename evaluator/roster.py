@@ -7,6 +7,7 @@ from functools import cached_property
 from math import ceil
 
 from footfall.core.env_config import EnvConfig
+from footfall.core.errors import InputError
 from footfall.core.evaluation_config import EvaluationConfig
 from footfall.core.scores import Scores, TaskScores
 
@@ -25,6 +26,12 @@ class Roster:
 
         tasks = task_set(env)
         return cls(tuple((turn.name, turn.held_out) for turn in tasks.turns) if tasks else ())
+
+    def require_trained(self) -> None:
+        if self.tasks and all(held_out for _, held_out in self.tasks):
+            raise InputError(
+                f"{self.tasks[0][0]!r} is held out, so its scores cannot choose a zoo's models"
+            )
 
     @property
     def size(self) -> int:

@@ -69,18 +69,15 @@ def _saying_how_to_resume(directory: RunDirectory) -> Iterator[None]:
 def _check(config: Config, directory: RunDirectory) -> Task:
     """Find what is wrong with the input before any role is started or anything is written."""
     from footfall.learner import defaults, memory, warm_start
+    from footfall.services.task_checks import check_tasks
     from footfall.sims.task import describe
-    from footfall.sims.task_sets import require_trainable, task_envs
-    from footfall.sims.teachers import expert_of
 
-    require_trainable(config.stage_envs)
+    check_tasks(config)
     task = describe(config.stage_envs, with_script=True)
     if config.evaluation_envs != config.stage_envs:
         scored = describe([config.stage_envs[0], *config.evaluation_envs], with_script=True)
         task = replace(task, sources=scored.sources | task.sources)
     config.algorithm.fitted(task.spaces)
-    for env in task_envs(config.env) if config.start.experts else ():
-        expert_of(env.id, "leave start.experts off, or name a model in start.teacher")
     directory.check_task(task)
     if not config.learner.device.startswith("cuda"):
         actors = 0 if config.ray.address else defaults.actor_count(config, task)

@@ -104,13 +104,13 @@ ROLES: dict[str, Callable[[Sources], None]] = {
 @contextmanager
 def _connected(config: Config) -> Iterator[tuple[Hub, float, threading.Event]]:
     """The hub, the CPUs for each worker on Ray, and an event that a signal sets."""
+    from footfall.services.task_checks import check_tasks
     from footfall.sims.factory import announce_default_limit
     from footfall.sims.task import describe
-    from footfall.sims.task_sets import require_trainable
 
     if not config.env.id:
         raise InputError("the config has no env.id")
-    require_trainable(config.stage_envs)
+    check_tasks(config)
     describe([*config.stage_envs, *config.evaluation_envs])
     hub, stop = RedisHub(config.redis), threading.Event()
     with on_signals(stop.set), display():
