@@ -63,7 +63,9 @@ class Output(Linear):
         if self.tasks == 1:
             return outputs
         one_hot = observation[:, None, self._task_columns]
-        return (torch.unflatten(outputs, -1, (-1, self.tasks)) * one_hot).sum(-1)
+        # A held-out task has no place in the one-hot, and gets the mean of the layers.
+        shares = one_hot + (1 - one_hot.sum(-1, keepdim=True)) / self.tasks
+        return (torch.unflatten(outputs, -1, (-1, self.tasks)) * shares).sum(-1)
 
 
 def rms_norm(rows: Tensor) -> Tensor:

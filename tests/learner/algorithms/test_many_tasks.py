@@ -86,6 +86,15 @@ def test_a_tasks_heads_learn_from_that_task_alone(batch_of):
         assert (layer != old).view(-1, 3).any(0).tolist() == [False, True, False]
 
 
+def test_a_held_out_task_acts_by_the_mean_of_the_heads():
+    policy = sac(task_heads=True).policy
+    with torch.no_grad():
+        policy.actor.out.weight.zero_()
+        policy.actor.out.bias.view(2, 3, 3)[0] = torch.tensor([0.1, 0.2, 0.9])
+    actions = policy(torch.cat([observed([2]), torch.zeros(1, 5)]))
+    assert actions.atanh().flatten().tolist() == pytest.approx([0.9] * 3 + [0.4] * 3)
+
+
 def test_statistics_leave_the_one_hot_as_it_is(batch_of):
     policy, raw = sac().policy, batch_of([0, 0, 0, 1] * 50).observation
     policy.observe(raw)
