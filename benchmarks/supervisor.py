@@ -73,9 +73,13 @@ class Supervisor:
         self.until("time to pass", lambda: time.monotonic() > end)
 
     def finish(self) -> None:
-        """Stop the run as a user would."""
-        self.processes["learner"].terminate()
-        if self.processes["learner"].wait(PATIENCE_SECONDS):
+        """Stop the run as a user would. A signal would leave its last evaluation only seconds."""
+        learner = self.processes["learner"]
+        subprocess.run([FOOTFALL, "stop", self.run_dir], check=True, capture_output=True)
+        if "redis" in self.commands:  # a served learner stays until it gets one
+            self.until("the last score", lambda: not read_status(self.run_dir).running)
+            learner.terminate()
+        if learner.wait(PATIENCE_SECONDS):
             raise RuntimeError(f"the run did not end well\n{self._tails()}")
 
     def close(self) -> None:
