@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from random import Random
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 HALFWAY = 0.5
 MOST_LATENT = 1e6  # far beyond any task's, and still no overflow in a network
+_NORMAL = NormalDist()
 _NO_LATENT = "only a te-ppo model has a latent"
 
 
@@ -65,11 +67,12 @@ def latent_noise(config: AlgorithmConfig, life: str, episodes: ArrayLike) -> Flo
     """Each episode's one draw from N(0, 1), [episodes, latents]; none without a task embedding.
 
     It follows from the actor's life and the episode's number, so the learner finds the actor's
-    draw without being sent it. Unlike NumPy's, Python's stream is the same in every release.
+    draw without being sent it. Only `Random.random` promises the same stream in every release.
     """
     if not config.embeds_tasks:
         return None
     size = config.embedding.latents
     numbers, rows = np.unique(episodes, return_inverse=True)
-    draws = [NormalDist().samples(size, seed=f"{life}/{number}") for number in numbers.tolist()]
+    streams = [Random(f"{life}/{number}") for number in numbers.tolist()]
+    draws = [[_NORMAL.inv_cdf(stream.random()) for _ in range(size)] for stream in streams]
     return np.array(draws, np.float32)[rows]
