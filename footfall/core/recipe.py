@@ -276,7 +276,7 @@ def _require_embeddable(spaces: Spaces) -> None:
     if not spaces.tasks:
         raise InputError(
             "te-ppo needs a multi-task env whose observation has the task's one-hot: "
-            "list some in env.tasks, or use --algo ppo"
+            "list some in env.tasks, with env.one_hot=add, or use --algo ppo"
         )
     if spaces.images or spaces.value_size == len(spaces.tasks):
         raise InputError(

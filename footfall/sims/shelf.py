@@ -9,6 +9,10 @@ import gymnasium as gym
 
 Env = gym.Env[Any, Any]
 
+# Idle envs for each user, beyond one for each task. With none, a fifth of randomly sampled episodes
+# would wait for a build, which in Meta-World takes longer than the episode.
+SPARES = 2
+
 building = threading.RLock()  # constructors and imports are seldom safe on threads
 
 
@@ -41,7 +45,7 @@ class Shelf:
 
     def put(self, task: int, env: Env) -> None:
         self._idle[task].append(env)
-        if sum(map(len, self._idle)) > max(len(self._idle), self._users):
+        if sum(map(len, self._idle)) > len(self._idle) + SPARES * self._users:
             max(self._idle, key=len).pop(0).close()  # type: ignore[no-untyped-call]
 
     def discard(self, task: int, env: Env) -> None:

@@ -36,6 +36,11 @@ def describe(envs: Sequence[EnvConfig], *, with_script: bool = False) -> Task:
                 for own_env, name, own in tasks:
                     sources |= task_bodies(name, own, own_env)
                     code += code_of(own, own_env)
+            elif multitask and any(turn.held_out for turn in multitask.tasks.turns):
+                raise InputError(
+                    f"{config.id} holds out tasks or goals that actors would train on: list its "
+                    "tasks in env.tasks instead"
+                )
             sources |= code_sources(code, with_script=with_script)
         if difference := found[0].difference(found[-1]):
             raise InputError(f"stages and evaluation must share the env's spaces: {difference}")

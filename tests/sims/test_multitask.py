@@ -194,6 +194,14 @@ def test_held_out_tasks_and_goals_are_scored_and_never_trained_on():
         require_trainable([replace(config, task="a")])
 
 
+def test_an_env_that_holds_goals_out_unknown_to_the_actors_is_refused(monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Own-v0", footfall.multitask, kwargs={"tasks": FOUR})
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    assert describe([EnvConfig(spec.id, {"goals": 2})]).spaces.tasks == tuple(NAMES)
+    with pytest.raises(InputError, match="Own-v0 holds out tasks or goals"):
+        describe([EnvConfig(spec.id, {"goals": 2, "held_out_goals": 2})])
+
+
 class Counted(gym.Wrapper):
     built = closed = 0
 
@@ -205,7 +213,7 @@ class Counted(gym.Wrapper):
         Counted.closed += 1
 
 
-@pytest.mark.parametrize(("sampling", "most"), [("round_robin", 12), ("uniform", 18)])
+@pytest.mark.parametrize(("sampling", "most"), [("round_robin", 12), ("uniform", 34)])
 def test_simulators_share_their_idle_envs_and_close_them_all(sampling, most):
     config = EnvConfig(
         tasks=(TaskConfig(CLOCK),) * 10,
@@ -213,7 +221,7 @@ def test_simulators_share_their_idle_envs_and_close_them_all(sampling, most):
         task_sampling=sampling,
     )
     spaces, rng = describe([config]).spaces, np.random.default_rng(0)
-    seeds, tasks = training_seeds(config, rng), {}
+    seeds, tasks, before = training_seeds(config, rng), {}, Counted.built
     with closing(Stepper(config, spaces, 8)) as stepper:
         for _ in range(300):
             steps, _ = stepper.step(random_actions(spaces, rng), seeds)
@@ -223,6 +231,7 @@ def test_simulators_share_their_idle_envs_and_close_them_all(sampling, most):
             tasks |= dict(zip(steps.episode, steps.observation[:, 2:].argmax(1), strict=True))
     assert len(set(tasks.values())) == 10
     assert Counted.built == Counted.closed
+    assert Counted.built - before <= most + len(tasks) / 20  # few episodes wait for a build
 
 
 def test_a_tasks_changed_body_is_noticed_when_it_is_first_played(tmp_path):
