@@ -22,7 +22,8 @@ class RewardScale(nn.Module):
         ones = torch.ones(len(spaces.tasks) or 1)
         self._running = config.reward_scale is None
         summed = 1 if config.on_policy else config.n_step  # steps in each reward that it is given
-        self._size = VALUE_SIZE * (1 - config.discount**summed)
+        # What a reward of 1, or with a running scale one of typical size, is to the critic.
+        self.unit = config.reward_scale or VALUE_SIZE * (1 - config.discount**summed)
         # The config's, not the checkpoint's, when a run resumes with another.
         self.factor = nn.Buffer(ones * (config.reward_scale or 1.0), persistent=False)
         self.count = nn.Buffer(torch.zeros_like(ones))
@@ -33,5 +34,5 @@ class RewardScale(nn.Module):
             present = tasks.present
             share = present / self.count.add_(present).clamp_(max=MEMORY).clamp(min=1)
             self.mean_square.lerp_(tasks.mean(reward.square()), share)
-            torch.mul(self.mean_square.clamp(min=1e-20).rsqrt_(), self._size, out=self.factor)
+            torch.mul(self.mean_square.clamp(min=1e-20).rsqrt_(), self.unit, out=self.factor)
         return reward * tasks.for_rows(self.factor)

@@ -20,7 +20,6 @@ from footfall.core.recipe import AlgorithmConfig, known
 from footfall.core.spaces import Spaces
 from footfall.learner.algorithms.adam import Adam
 from footfall.learner.algorithms.ppo import PPO, Minibatch
-from footfall.learner.algorithms.reward_scale import VALUE_SIZE
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,6 @@ class TaskEmbeddingPPO(PPO):
         self.inference_optimiser = Adam(self.inference.parameters(), config.inference_rate)
         self._task_columns = spaces.task_columns
         self._inference_loss = self._encoder_entropy = torch.zeros((), device=device)
-        # What a reward of 1, or with a running scale one of typical size, is to the critic.
-        self._reward_unit = config.reward_scale or VALUE_SIZE * (1 - config.discount)
 
     @torch.no_grad()
     def bonus(self, observation: Tensor, action: Tensor, window: Tensor) -> Tensor:
@@ -47,7 +44,7 @@ class TaskEmbeddingPPO(PPO):
         entropy = softplus(self.actor.assess(self._features(observation)[0], action)[1])
         cross_entropy = self._cross_entropy(observation, window)
         gain = config.policy_entropy_reward * entropy - config.inference_weight * cross_entropy
-        return self._reward_unit * gain
+        return self.scale_reward.unit * gain
 
     def loss(self, batch: Minibatch) -> Tensor:
         """PPO's, less α₁ × the encoder's entropy."""
