@@ -52,6 +52,7 @@ def settings(folder: Path) -> dict[str, object]:
             "ledger": False,
             "sleep": 0,
         },
+        "evaluation.cpu_share": 0.4,  # a recovery waits out its rests, which grow with the load
         "actors": {"count": ACTORS, "envs": ENVS},
         "workers": {"hang_seconds": HANG_SECONDS, "memory_limit_mb": 600},
         "learner": {
