@@ -138,7 +138,8 @@ class Chaos:
         journal = Journal(run.run_dir)
         self.fill_replay()
         steps = run.until("the learner", run.status).steps
-        self._hurry_until("the task to be solved", partial(self._is_solved, steps))
+        self._hurry_until("the task to be solved", partial(self._is_solved, 0))
+        run.until("a new score", partial(self._is_solved, steps))  # sooner, without the hurry
         self.events.append((time.time(), "the last stop"))
         run.finish()
         self._take_notes()

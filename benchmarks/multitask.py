@@ -141,10 +141,11 @@ def rate(preset, settings, episodes):
 
 def memory(arguments):
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "footfall", "train", *arguments]
-        usage = watch([*command, "--json", f"--run-dir={folder}/run"])
+        command = [sys.executable, "-m", "footfall", "train", f"--run-dir={folder}/run"]
+        usage = watch([*command, *arguments, "--json"])
     return {
         "steps": json.loads(usage.stdout)["steps"],
+        "seconds": round(usage.seconds),
         "peak_mb": usage.total_bytes // MB,
         "learner_mb": usage.own_bytes // MB,
         "largest_worker_mb": usage.child_bytes // MB,

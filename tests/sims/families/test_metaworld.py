@@ -85,7 +85,7 @@ def test_a_preset_has_the_benchmarks_tasks_and_scores_them_evenly(preset, traine
     config = Sources(preset).config()
     turns = task_set(config.env).turns
     assert [turn.held_out for turn in turns] == [False] * trained + [True] * held_out
-    assert config.evaluation.episodes % len(turns) == 0
+    assert config.evaluation.episode_count(len(turns)) % len(turns) == 0
 
 
 def test_ml1_hides_its_goals_and_scores_new_ones_too():
