@@ -60,7 +60,8 @@ class OffPolicy(Algorithm):
         While the actor learns from this `alone`, its averages and targets do not trail it.
         """
         with matmul_precision(self._fast, self.device):
-            self._step_actor(self._imitation_loss(observation, actions), self._imitation_optimiser)
+            loss = self._imitation_loss(observation, actions, alone)
+            self._step_actor(loss, self._imitation_optimiser)
         if alone:
             self._align_actors()
 
@@ -103,7 +104,7 @@ class OffPolicy(Algorithm):
         self.average_actor.follow(1 / self.config.average_over)
         self._actor_loss.copy_(loss.detach())
 
-    def _imitation_loss(self, observation: Tensor, actions: Tensor) -> Tensor:
+    def _imitation_loss(self, observation: Tensor, actions: Tensor, alone: bool) -> Tensor:
         proposals: Tensor = self.actor(observation)
         return (proposals - actions).square().mean()
 

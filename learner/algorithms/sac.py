@@ -68,7 +68,9 @@ class SAC(OffPolicy):
         log_prob = constant - log_std + 2 * (softplus(2 * u) - u)
         return u.tanh(), log_prob.sum(-1)
 
-    def _imitation_loss(self, observation: Tensor, actions: Tensor) -> Tensor:
+    def _imitation_loss(self, observation: Tensor, actions: Tensor, alone: bool) -> Tensor:
+        if not alone:  # the spread is then the temperature's, which would rise for ever against it
+            return super()._imitation_loss(observation, actions, alone)
         # The spread is taught too, or the student would explore as widely as a new policy.
         mean, log_std = self.actor.gaussian(observation)
         return ((mean.tanh() - actions).square() + 0.01 * (log_std - WARM_LOG_STD).square()).mean()
