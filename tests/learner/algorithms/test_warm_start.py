@@ -87,3 +87,13 @@ def test_every_head_learns_a_teachers_actions(name, make_algorithm, make_batch):
         assert algorithm.actor.gaussian(fresh.observation)[1].exp().max() < 0.2
     else:
         torch.testing.assert_close(algorithm.target_actor.network(fresh.observation), actions)
+
+
+@pytest.mark.parametrize("alone", [True, False])
+def test_imitation_beside_reward_leaves_the_spread_to_the_temperature(
+    alone, make_algorithm, make_batch
+):
+    algorithm, batch = make_algorithm("sac"), make_batch()
+    before = algorithm.actor.out.bias.detach().clone()
+    algorithm.imitate(batch.observation, batch.action, alone)
+    assert (algorithm.actor.out.bias != before).flatten().tolist() == [True] * 3 + [alone] * 3
