@@ -23,6 +23,7 @@ from footfall.core.wire import WEIGHTS, Topic
 CHUNK_STEPS = 1024
 CHUNK_BYTES = 4 * 2**20
 PAUSE_SECONDS = 0.04
+HEED_SECONDS = 0.15  # between two looks at the orders, where stages may last seconds
 READS_A_SECOND = 500  # of orders, and so of weights, by all actors together
 
 
@@ -51,6 +52,7 @@ class Collector:
         self._rng = np.random.default_rng([seed, int(self._outbox.life, 16)])
         self._stepper: Stepper | None = None
         self._layout: tuple[str, int, int] | None = None
+        self._start: tuple[int, float] | None = None  # the reset step and the share of revisits
         self._policy_version = -1
         self._drained = False
         self._task_weights: dict[str, float] = {}  # the latest orders'
@@ -102,13 +104,23 @@ class Collector:
         """Simulators and weights as ordered; none without weights, or for another task."""
         if orders.task != self._task:
             return None
-        layout = (orders.run, orders.stage, orders.envs)
-        if layout == self._layout and orders.policy_version == self._policy_version:
-            return self._stepper
+        backward = orders.backward  # whose stages all play on the same simulators
+        stage = 0 if backward else orders.stage
+        layout = (orders.run, stage, orders.envs)
+        is_stale = layout != self._layout or orders.policy_version != self._policy_version
+        if is_stale and not self._load(orders, layout, self._envs[stage]):
+            return None
+        assert self._stepper is not None
+        if backward and (start := (backward.start.reset_step, backward.revisit)) != self._start:
+            self._stepper.restage(self._stepper.env.starting_at(start[0]), start[1])
+            self._start = start
+        return self._stepper
+
+    def _load(self, orders: Broadcast, layout: tuple[str, int, int], env: EnvConfig) -> bool:
         try:
             model = Model.decode(self._hub.read(WEIGHTS) or b"")
         except InputError:  # the learner repeats them
-            return None
+            return False
         if layout != self._layout:
             if self._stepper:
                 self._stepper.close()
@@ -118,7 +130,7 @@ class Collector:
             self._explorer = Explorer(
                 self._policy, orders.envs, seed, self._index, self._outbox.life
             )
-            env = self._envs[orders.stage]
+            self._start = None
             self._seeds = training_seeds(env, self._rng, self._task_weights)
             self._stepper = Stepper(
                 env, model.header.spaces, orders.envs, self._threads, self._sources
@@ -126,7 +138,7 @@ class Collector:
             self._experts = Experts(self._stepper, self._rng)
         model.load_into(self._policy)
         self._layout, self._policy_version = layout, orders.policy_version
-        return self._stepper
+        return True
 
     def _make_chunk(
         self,
@@ -141,6 +153,8 @@ class Collector:
         decide = self._decider(stepper, orders)
         wanted = min(allowed, CHUNK_STEPS, CHUNK_BYTES // (2 * stepper.spaces.packed_bytes))
         parts, steps = [], 0
+        if orders.backward:
+            deadline = min(deadline, time.monotonic() + HEED_SECONDS)
         while True:
             transitions, ended = stepper.step(decide, seeds, self._begin_episode)
             shift.episodes += ended

@@ -39,11 +39,12 @@ class Player:
         sources: Mapping[str, str],
         width: int = JOB_WIDTH,
     ) -> None:
-        self.made_for = (env, spaces, rollout)
+        self.made_for = (env.build, spaces, rollout)
         self.stepper = Stepper(env, spaces, width, sources=sources)
         self.unfinished = 0
 
     def accept(self, jobs: Jobs, policy: Policy) -> None:
+        self.stepper.restage(jobs.env)
         self._policy = policy
         self._seeds: Iterator[int] = iter(jobs.seeds)
         self.unfinished = len(jobs.seeds)

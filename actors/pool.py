@@ -135,7 +135,7 @@ class Pool:
 
     def sources(self, env: EnvConfig) -> dict[str, str]:
         """The hashes of the files behind every episode of `env` so far."""
-        return self._sources.get(repr(env), {})
+        return self._sources.get(repr(env.build), {})
 
     def close(self) -> None:
         for worker in self._workers:
@@ -179,14 +179,14 @@ class Pool:
 
     def _run_on(self, slot: int, order: _Order, seeds: tuple[int, ...]) -> None:
         worker = self._workers[slot]
-        if self._prepared[slot] != order.env:
-            sources = worker.prepare([order.env]).sources
-            if self._sources.setdefault(repr(order.env), sources) != sources:
+        if self._prepared[slot] != (env := order.env.build):
+            sources = worker.prepare([env]).sources
+            if self._sources.setdefault(repr(env), sources) != sources:
                 raise RunError(
                     f"the files of {order.env.id} have changed, so its scores would not compare: "
                     "undo the change"
                 )
-            self._prepared[slot] = order.env
+            self._prepared[slot] = env
         jobs: Jobs | None = order.jobs(seeds)
         while not order.cancelled and order.missing(seeds):
             shift, jobs = worker.work("run", jobs), None

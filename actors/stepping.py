@@ -94,6 +94,11 @@ class Stepper:
         self.usual_seconds += (seconds - self.usual_seconds) * (0.05 if self.usual_seconds else 1)
         return transitions, ended
 
+    def restage(self, env: EnvConfig, revisit: float = 0.0) -> None:
+        self.env = env
+        for simulator in self.simulators:
+            simulator.restage(env, revisit)
+
     def close(self) -> None:
         for slot, simulator in enumerate(self.simulators):
             self._threads.start(slot, simulator.close)()

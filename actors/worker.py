@@ -120,7 +120,7 @@ class Worker:
         )
 
         policy = Model.decode(jobs.model).exact_policy()
-        wanted = (jobs.env, policy.spaces, jobs.rollout)
+        wanted = (jobs.env.build, policy.spaces, jobs.rollout)
         if not self._player or self._player.unfinished or self._player.made_for != wanted:
             if self._player:
                 self._player.stepper.close()

@@ -67,7 +67,7 @@ def transitions_per_second(sender: Sender, hub: Hub, rows: int, chunks: int) -> 
         while journal.position < rows * chunks:
             messages = hub.take(30)
             assert messages, "a chunk was lost"
-            for chunk in intake.accept(messages, stage=0):
+            for chunk in intake.accept(messages, range(1)):
                 replay.add(chunk.label.life, chunk.label.sequence, chunk.transitions)
             intake.watermarks()
             intake.start_sync()

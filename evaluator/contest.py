@@ -7,13 +7,14 @@ from functools import cache
 from typing import Protocol
 
 from footfall.core.config import Goal
+from footfall.core.curriculum import goal_of
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError, RunError
 from footfall.core.evaluation_config import ZooConfig
 from footfall.core.model_file import Model
 from footfall.core.reports import first_changed
 from footfall.core.rollouts import Frame, Played, Rollout
-from footfall.core.scores import RECORDS, Episode, Record, Scores, ZooEntry
+from footfall.core.scores import RECORDS, Episode, Record, Scores, Start, ZooEntry
 from footfall.evaluator.episode_log import EpisodeLog
 from footfall.evaluator.ranking import ranks
 from footfall.evaluator.reasons import LAST, in_words
@@ -65,6 +66,7 @@ class Contest:
     cancel: Callable[[], bool] = lambda: False
     # By id, the fixed episodes of holders whose files have none. It may outlast the contest.
     replayed: dict[str, list[Episode]] = field(default_factory=dict)
+    start: Start | None = None  # the stage, in a backward curriculum
 
     def screen(
         self,
@@ -80,13 +82,29 @@ class Contest:
                 return None
         return self.selection.screen(challenger, holders, goals, must_finish)
 
+    def solved(self, model: Model, challenger: Player, shortcuts: Sequence[Start]) -> Start | None:
+        """The first of the shortcuts at which a model that passes this stage would pass too."""
+        if not (self.start and self.selection.reaches(challenger.fixed, goal_of(self.start))):
+            return None
+        for start in shortcuts:
+            player = self.player(challenger.id, model, start=start)
+            if self.selection.tries(player, goal_of(start)):
+                return start
+        return self.start
+
     def enter(
-        self, model: Model, challenger: Player, screening: Screening | None, source: str = ""
+        self,
+        model: Model,
+        challenger: Player,
+        screening: Screening | None,
+        source: str = "",
+        solved: Start | None = None,
     ) -> ZooEntry:
         """Without a screening, its scores alone decide."""
         entry = entry_of(model.header.origin, self._scores(challenger), len(self.selection.seeds))
         origin = f"{source} ({entry.origin})" if source else entry.origin
         entry = replace(entry, id=challenger.id, stage=self.stage, origin=origin)
+        entry = replace(entry, start=self.start, solved=solved)
         if screening is None:
             entry = self.zoo.ranked(entry, self.config)
         else:
@@ -128,11 +146,11 @@ class Contest:
             self.episode_log.write(entry, rival.id, "duel", rival.fresh)
         return entry
 
-    def player(self, id: str, model: Model, fixed: Sequence[Episode] = ()) -> Player:
-        data = cache(model.encode)
-        return Player(
-            id, lambda seeds: self.workers.run(data(), self.env, seeds, self.cancel), list(fixed)
-        )
+    def player(
+        self, id: str, model: Model, fixed: Sequence[Episode] = (), start: Start | None = None
+    ) -> Player:
+        data, env = cache(model.encode), self.env.starting_at(start.reset_step if start else None)
+        return Player(id, lambda seeds: self.workers.run(data(), env, seeds, self.cancel), [*fixed])
 
     def _scores(self, player: Player) -> Scores:
         return self.selection.roster.with_missed(score(player.fixed))

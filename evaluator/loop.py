@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from footfall.core.config import Config, Goal
+from footfall.core.curriculum import goal_of
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError, RunError, explain
 from footfall.core.evaluation_config import EvaluationConfig, ZooConfig
@@ -17,7 +18,7 @@ from footfall.core.machine import cores, this_process
 from footfall.core.model_file import Model
 from footfall.core.records import Broadcast
 from footfall.core.reports import ActorsReport, EvaluatorReport
-from footfall.core.scores import Episode, ZooEntry
+from footfall.core.scores import Episode, Start, ZooEntry
 from footfall.core.timer import Timer
 from footfall.core.wire import Topic, fingerprint, scoring_fingerprint
 from footfall.evaluator.contest import Contest, Workers
@@ -79,7 +80,7 @@ class Evaluator:
         self._hopeless = 0
         self._last: ZooEntry | None = None
         self._is_filming = False
-        self._lost: set[str] = set()  # damaged checkpoints, which must not hold up later ones
+        self._lost: set[str] = set()  # checkpoints with no score to come, so that they hold up none
 
     def run(self, stop: threading.Event) -> None:
         try:
@@ -137,16 +138,15 @@ class Evaluator:
     def _evaluate(self, turn: _Turn) -> None:
         if (model := self._checkpoint(turn)) is None:
             return
-        stage = model.header.origin.stage
+        stage, backward = model.header.origin.stage, turn.orders.backward
         played: Sequence[Episode] = ()
-        contest = self._contest(turn, stage)
+        contest = self._contest(turn, stage, backward.start if backward else None)
         if self._last and self._last.id == turn.id:
             with suppress(InputError):
                 _, played = self._zoo.read(turn.id)
         challenger = contest.player(turn.id, model, played)
-        screening = contest.screen(
-            challenger, self._goals(stage), lambda: _must_finish(turn.orders, stage)
-        )
+        goals = [goal_of(contest.start)] if contest.start else self._goals(stage)
+        screening = contest.screen(challenger, goals, lambda: _must_finish(turn.orders, stage))
         is_cut = len(challenger.fixed) < len(contest.selection.seeds)
         is_cut &= not (screening and screening.dropped)
         if turn.stop.is_set() and (is_cut or not screening):
@@ -154,7 +154,8 @@ class Evaluator:
         if is_cut and turn.id not in turn.orders.checkpoints:
             self._rest(turn)
             return
-        entry = contest.enter(model, challenger, screening)
+        solved = contest.solved(model, challenger, backward.shortcuts) if backward else None
+        entry = contest.enter(model, challenger, screening, solved=solved)
         self.report = replace(
             self.report,
             evaluations=self.report.evaluations + 1,
@@ -170,7 +171,8 @@ class Evaluator:
     def _follow_up(self, entry: ZooEntry, turn: _Turn, contest: Contest | None = None) -> None:
         self._read_zoo()
         if entry.contested:
-            entry = (contest or self._contest(turn, entry.stage)).duel(entry, turn.stop.is_set)
+            contest = contest or self._contest(turn, entry.stage, entry.start)
+            entry = contest.duel(entry, turn.stop.is_set)
             self._read_zoo()
         self._is_filming = True
         for subject in self._videos.due(entry, is_last=turn.orders.phase != "training"):
@@ -189,13 +191,20 @@ class Evaluator:
             turn.stop.wait(1)
             return None
         stage = model.header.origin.stage
-        if model.header.env not in self._envs[stage : stage + 1]:
+        start = turn.orders.backward.start if turn.orders.backward else None
+        if start and start.stage != stage:  # the model that passed has closed that one
+            self._lost.add(turn.id)
+            return None
+        if (not start and stage >= len(self._envs)) or model.header.env != self._env(stage, start):
             raise InputError("the evaluator's env settings are not the learner's")
         return model
 
-    def _contest(self, turn: _Turn, stage: int) -> Contest:
+    def _env(self, stage: int, start: Start | None) -> EnvConfig:
+        return self._envs[0].starting_at(start.reset_step) if start else self._envs[stage]
+
+    def _contest(self, turn: _Turn, stage: int, start: Start | None) -> Contest:
         orders = turn.orders
-        env = self._config.env.apply(self._envs[stage])
+        env = self._config.env.apply(self._env(stage, start))
         selection = self._selection(Roster.of(env))
         # The learner's stored settings may spell out what is a default here.
         spelled_out = replace(self._config, episodes=len(selection.seeds))
@@ -217,6 +226,7 @@ class Evaluator:
             episode_log=EpisodeLog(self._zoo.folder, self._config.log_mb),
             cancel=turn.cancel,
             replayed=self._replayed,
+            start=start,
         )
 
     def _rest(self, turn: _Turn) -> None:
@@ -251,4 +261,5 @@ def goals_of(config: Config, stage: int) -> list[Goal]:
 
 def _must_finish(orders: Broadcast, stage: int) -> bool:
     """Whether a checkpoint that the learner names may be the last of its stage, or of the run."""
-    return orders.phase != "training" or stage < orders.stage
+    is_spent = orders.backward is not None and orders.backward.spent
+    return orders.phase != "training" or stage < orders.stage or is_spent

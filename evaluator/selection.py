@@ -137,6 +137,16 @@ class Selection:
         self.savings = max(0, self.savings)
         return results
 
+    def reaches(self, episodes: Sequence[Episode], goal: Goal) -> bool:
+        return len(episodes) == len(self.seeds) and meets(score(episodes), goal)
+
+    def tries(self, player: Player, goal: Goal) -> bool:
+        """As `reaches`, where a miss costs little: so it gives up after a few bad episodes."""
+        player.fixed += player.play(self.seeds[:FEW])
+        if len(player.fixed) == FEW and meets(score(player.fixed), goal):
+            player.fixed += player.play(self.seeds[FEW:])
+        return self.reaches(player.fixed, goal)
+
     def _batch(self, played: int, players: int, *, confirming: bool) -> int:
         """How many fresh seeds come next. Only a duel's start may be more than savings pay for."""
         affordable = int(max(0, min(self.savings / players, self._longest)))

@@ -30,8 +30,8 @@ class Intake:
         self._syncer = ThreadPoolExecutor(1)
         self._syncing: Future[dict[str, int]] | None = None
 
-    def accept(self, messages: Iterable[bytes], stage: int) -> Iterator[Chunk]:
-        """Writes down and yields the chunks that are next in line and of this run and stage."""
+    def accept(self, messages: Iterable[bytes], stages: range) -> Iterator[Chunk]:
+        """Writes down and yields the chunks that are next in line, of this run and these stages."""
         for message in messages:
             try:
                 chunk = decode_chunk(message, self._spaces, needs_log_prob=self._on_policy)
@@ -46,7 +46,7 @@ class Intake:
             if label.sequence != expected:  # an early one comes again, after those before it
                 self.duplicates += label.sequence < expected
                 continue
-            wanted = label.run == self._run and label.stage == stage
+            wanted = label.run == self._run and label.stage in stages
             if wanted:
                 self._journal.append(message, len(chunk.transitions))
             self.received[label.life] = expected + 1

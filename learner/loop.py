@@ -11,7 +11,7 @@ from footfall.core.config import Goal
 from footfall.core.errors import RunError
 from footfall.core.hub import NOTICE_SECONDS, Hub
 from footfall.core.model_file import Model
-from footfall.core.records import Broadcast, Phase
+from footfall.core.records import Backward, Broadcast, Phase
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, StopReason
 from footfall.core.scores import ZooEntry
 from footfall.core.timer import Timer
@@ -62,7 +62,7 @@ class Learner:
 
     def train(self) -> StopReason:
         """Train until there is a reason to stop, and save."""
-        if self.training.config.curriculum:
+        if self.training.config.curriculum or self.training.config.backward:
             self._announce_stage()
         try:
             with tuned_for_updates(min(self.training.config.learner.threads, machine.cores())):
@@ -87,15 +87,21 @@ class Learner:
             training.seconds = self._at_start[1] + time.monotonic() - self._began
             training.finish_saving(wait=False)
             if self._stage_is_over() and not training.curriculum.in_last_stage:
-                training.save(must_be_scored=True)
-                training.advance()
-                self._announce_stage()
+                self._advance()
+            elif self._is_spent:
+                training.save()
             elif training.may_start_saving and self._checkpoint_timer.due():
                 training.start_saving()
             if failure := self._failure():
                 training.save()
                 raise RunError(failure)
         return reason
+
+    def _advance(self) -> None:
+        if not self.training.config.backward:  # there the model that passed closes the stage
+            self.training.save(must_be_scored=True)
+        self.training.advance(self._latest)
+        self._announce_stage()
 
     def wait_for_scores(self) -> None:
         """Give the evaluator a bounded time for the checkpoints that it may not skip."""
@@ -130,6 +136,7 @@ class Learner:
             updates=training.updates,
             seconds=training.seconds,
             stage=training.curriculum.stage,
+            start=training.curriculum.start,
             replay_size=len(training.feed),
             replay_capacity=training.feed.capacity,
             updates_per_step=training.feed.ratio,
@@ -231,7 +238,14 @@ class Learner:
             task=self._task,
             scoring=self._scoring,
             task_weights=training.curriculum.task_weights(),
+            backward=self._backward(),
         )
+
+    def _backward(self) -> Backward | None:
+        curriculum = self.training.curriculum
+        if not (curriculum.backward and (start := curriculum.start)):
+            return None
+        return Backward(start, curriculum.backward.revisit, curriculum.shortcuts(), self._is_spent)
 
     def _drain(self) -> None:
         """Take in what the actors still hold."""
@@ -274,9 +288,23 @@ class Learner:
         training = self.training
         return last_step is not None and training.steps >= last_step and not training.updates_owed
 
+    @property
+    def _is_spent(self) -> bool:
+        return self._reached(self.training.curriculum.last_step)
+
     def _stage_is_over(self) -> bool:
+        """A backward stage can only be passed."""
         curriculum = self.training.curriculum
-        return curriculum.passed(self._latest) or self._reached(curriculum.last_step)
+        return curriculum.passed(self._latest) or (self._is_spent and not curriculum.backward)
+
+    def _is_stuck(self) -> bool:
+        """Whether a stage's budget is spent, and the model that it ended with has not passed."""
+        training, latest = self.training, self._latest
+        is_last = latest and (latest.stage, latest.updates) == (
+            training.curriculum.stage,
+            training.updates,
+        )
+        return bool(is_last) and self._is_spent and not self._stage_is_over()
 
     def _reason_to_stop(self) -> StopReason | None:
         stop, curriculum = self.training.config.stop, self.training.curriculum
@@ -287,7 +315,7 @@ class Learner:
                 return "return"
             if self._stage_is_over():
                 return "curriculum"
-        if self._reached(stop.steps):
+        if self._reached(stop.steps) or self._is_stuck():
             return "steps"
         if stop.minutes and time.monotonic() - self._began >= 60 * stop.minutes:
             return "minutes"
@@ -296,6 +324,8 @@ class Learner:
     def _announce_stage(self) -> None:
         curriculum = self.training.curriculum
         name = curriculum.stages[curriculum.stage].name
+        if start := curriculum.start:
+            name = f"from step {start.reset_step} of the reference"
         log.info(
             "stage %d%s begins at step %d",
             curriculum.stage,

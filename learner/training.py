@@ -14,9 +14,12 @@ import torch
 
 from footfall.core.config import Config
 from footfall.core.curriculum import Curriculum
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import RunError
 from footfall.core.model_file import Model, Origin
 from footfall.core.records import Chunk
+from footfall.core.reports import Course
+from footfall.core.scores import ZooEntry
 from footfall.core.spaces import Spaces
 from footfall.learner import algorithms, warm_start
 from footfall.learner.checkpoints import Checkpoint, Checkpoints, Counters
@@ -41,7 +44,9 @@ class _Saving:
 
 
 class Training:
-    def __init__(self, config: Config, run: str, spaces: Spaces, run_dir: Path) -> None:
+    def __init__(
+        self, config: Config, run: str, spaces: Spaces, run_dir: Path, course: Course | None = None
+    ) -> None:
         on_policy = config.algorithm.on_policy
         self.config = config
         self.run = run
@@ -49,7 +54,7 @@ class Training:
         self.device = choose_device(config.learner, footprint(config, spaces))
         self.algorithm = algorithms.build(config.algorithm, spaces, self.device, config.seed)
         self.feed: Feed = (Rounds if on_policy else Replaying)(self.algorithm, config)
-        self.curriculum = Curriculum(config.stages)
+        self.curriculum = Curriculum.of(config, course)
         self.checkpoints = Checkpoints(run_dir)
         self._journal = (
             Tally(run_dir) if on_policy else Journal(run_dir, config.learner.replay_capacity // 8)
@@ -73,6 +78,13 @@ class Training:
     @property
     def steps(self) -> int:
         return self._journal.position - self._inherited
+
+    @property
+    def env(self) -> EnvConfig:
+        """This stage's."""
+        if start := self.curriculum.start:
+            return self.config.env.starting_at(start.reset_step)
+        return self.config.stage_envs[self.curriculum.stage]
 
     @property
     def last_step(self) -> int | None:
@@ -102,7 +114,8 @@ class Training:
         return not self._saving and (self.newest is None or self.newest.updates != self.updates)
 
     def take_in(self, messages: Iterable[bytes]) -> None:
-        for chunk in self.intake.accept(messages, self.curriculum.stage):
+        stages = range(self.curriculum.oldest_kept, self.curriculum.stage + 1)
+        for chunk in self.intake.accept(messages, stages):
             self.policy_lag = max(0, self.updates - chunk.label.policy_version)
             self._add(chunk, new=True)
         if (last_step := self.last_step) is not None and self.steps >= last_step:
@@ -131,7 +144,7 @@ class Training:
         stage, note = self.curriculum.stage, self._note
         origin = Origin(self.run, checkpoint, stage, self.steps, self.updates, self.seconds, note)
         policy = self.algorithm.averaged_policy() if checkpoint else self.algorithm.policy
-        model = Model.of(policy, self.config.stage_envs[stage], origin)
+        model = Model.of(policy, self.env, origin)
         self._require(all(np.isfinite(array).all() for array in model.weights.values()))
         return model
 
@@ -160,14 +173,15 @@ class Training:
             self.intake.sync()  # no segment is deleted under a sync that is still running
             self._journal.drop_before(saving.replay_begins)
 
-    def advance(self) -> None:
-        """The next stage keeps the weights. Its reward may differ, so the replay starts empty."""
-        self._leave_stage(self.steps)
+    def advance(self, passed: ZooEntry | None = None) -> None:
+        """The next stage keeps the weights. Where its reward may differ, the replay is emptied."""
+        self._enter(self.curriculum.stage_after(passed), self.steps)
         self.save()
 
-    def _leave_stage(self, steps: int) -> None:
-        self.curriculum.advance(steps)
-        self.feed.clear()
+    def _enter(self, stage: int, steps: int) -> None:
+        self.curriculum.advance(steps, stage)
+        if self.curriculum.oldest_kept == stage:
+            self.feed.clear()
 
     def _add(self, chunk: Chunk, *, new: bool) -> None:
         """`new` chunks are those that the statistics and the limiter have not yet counted."""
@@ -248,9 +262,9 @@ class Training:
             received[label.life] = max(received.get(label.life, 0), label.sequence + 1)
             if new and label.run != self.run:
                 self._inherited += len(chunk.transitions)
-            while label.stage > self.curriculum.stage:  # that stage's checkpoints are lost
-                self._leave_stage(position - self._inherited)
-            if label.stage == self.curriculum.stage:
+            if label.stage > self.curriculum.stage:  # that stage's checkpoints are lost
+                self._enter(label.stage, position - self._inherited)
+            if label.stage >= self.curriculum.oldest_kept:
                 self._add(chunk, new=new)
 
     def _require(self, finite: bool) -> None:

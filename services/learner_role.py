@@ -107,7 +107,7 @@ class LearnerRole:
         try:
             record = self._directory.store(config, task)
             self._watches = [ActorCountWatch(f) for f in (file, self._directory.config_file) if f]
-            training = Training(config, record.id, record.task.spaces, path)
+            training = Training(config, record.id, record.task.spaces, path, task.course)
             learner = Learner(training, hub, self._requests, self._address, actors_task)
             self.learner = learner
             reason = learner.train()
@@ -135,6 +135,7 @@ class LearnerRole:
             updates=own.updates,
             seconds=own.seconds,
             stage=own.stage,
+            start=own.start,
             replay_size=own.replay_size,
             steps_per_second=(own.steps - steps) / max(now - then, 0.5),
             updates_per_second=(own.updates - updates) / max(now - then, 0.5),

@@ -97,6 +97,24 @@ class StageConfig(Section):
 
 
 @dataclass(frozen=True)
+class BackwardConfig(Section):
+    tolerance: float = setting(
+        0.05, "A stage's target is the reference's return-to-go, less this share.", ge=0, lt=1
+    )
+    measured_share: float = setting(
+        0.8, "For a motion without actions, the target's share of the perfect return.", gt=0, le=1
+    )
+    stage_steps: int = setting(
+        500_000, "Each stage's budget. The run ends at the first that it cannot pass.", ge=1
+    )
+    stride: int = setting(20, "Steps by which the start moves back after a pass.", ge=1)
+    skip: bool = setting(True, "Try a passing model at earlier starts, and skip what it solves.")
+    revisit: float = setting(
+        0.5, "The share of training episodes that start at a random later step.", ge=0, le=1
+    )
+
+
+@dataclass(frozen=True)
 class StartConfig(Section):
     model: str | None = setting(None, "A model file whose weights a new run starts from.")
     replay: str | None = setting(None, "A run directory whose replay a new run starts with.")
@@ -148,12 +166,19 @@ class Config(Section):
     evaluation: EvaluationConfig = setting(EvaluationConfig(), "How checkpoints are scored.")
     zoo: ZooConfig = setting(ZooConfig(), "Which models are kept.")
     curriculum: tuple[StageConfig, ...] = setting((), "Stages, in order.")
+    backward: BackwardConfig | None = setting(
+        None, "Learn `env.tracking`'s reference from its end to its start. `{}` turns it on."
+    )
     start: StartConfig = setting(StartConfig(), "Warm starts.")
     service: ServiceConfig = setting(ServiceConfig(), "The gRPC and metrics endpoints.")
     redis: RedisConfig = setting(RedisConfig(), "The hub of `footfall serve`.")
     ray: RayConfig = setting(RayConfig(), "Where workers run.")
 
     def __post_init__(self) -> None:
+        if self.backward and not self.env.tracking:
+            raise InputError("a backward curriculum needs a motion: set env.tracking.reference")
+        if self.backward and self.curriculum:
+            raise InputError("backward makes its own stages: leave out curriculum, or backward")
         for key in "replay", "teacher", "experts":
             if self.algorithm.on_policy and getattr(self.start, key):
                 raise InputError(

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from footfall.core.config import Goal, StageConfig
-from footfall.core.scores import Scores, ZooEntry
+from footfall.core.config import BackwardConfig, Config, Goal, StageConfig
+from footfall.core.reports import Course
+from footfall.core.scores import Scores, Start, ZooEntry
 
 LEAST_WEIGHT = 0.2  # of the neediest task's, so that a learned task is not forgotten
 
@@ -39,6 +40,32 @@ class Curriculum:
     stage: int = 0
     began: int = 0  # the run's steps when this stage began
     tasks: dict[str, TaskProgress] = field(default_factory=dict)  # by name, in this stage
+    backward: BackwardConfig | None = None
+    starts: Sequence[Start] = ()  # of each stage, if `backward`
+
+    @classmethod
+    def of(cls, config: Config, course: Course | None) -> "Curriculum":
+        if not (backward := config.backward):
+            return cls(config.stages)
+        assert course is not None
+        assert config.env.tracking is not None
+        share = backward.measured_share if course.measured else 1 - backward.tolerance
+        steps = reversed(range(config.env.tracking.reset_step, len(course.returns_to_go)))
+        starts = [
+            Start(n, step, share * course.returns_to_go[step]) for n, step in enumerate(steps)
+        ]
+        stages = [StageConfig(until=goal_of(each), steps=backward.stage_steps) for each in starts]
+        first = min(backward.stride, len(starts)) - 1
+        return cls(stages, first, backward=backward, starts=starts)
+
+    @property
+    def start(self) -> Start | None:
+        return self.starts[self.stage] if self.starts else None
+
+    @property
+    def oldest_kept(self) -> int:
+        """The first stage whose steps are learned from. Another start changes no reward."""
+        return 0 if self.backward else self.stage
 
     @property
     def in_last_stage(self) -> bool:
@@ -57,8 +84,22 @@ class Curriculum:
             return False
         return meets(entry, goal)
 
-    def advance(self, steps: int) -> None:
-        self.stage, self.began, self.tasks = self.stage + 1, steps, {}
+    def shortcuts(self) -> tuple[Start, ...]:
+        """Where to try a model that passes: the last stage, then halfway there, and so on."""
+        if not (self.backward and self.backward.skip):
+            return ()
+        left = len(self.starts) - 1 - self.stage
+        return tuple(self.starts[self.stage + (left >> n)] for n in range(left.bit_length()))
+
+    def stage_after(self, entry: ZooEntry | None) -> int:
+        if not (self.backward and entry):
+            return self.stage + 1
+        solved = entry.solved.stage if entry.solved else self.stage
+        return min(solved + self.backward.stride, len(self.stages) - 1)
+
+    def advance(self, steps: int, stage: int | None = None) -> None:
+        self.stage = self.stage + 1 if stage is None else stage
+        self.began, self.tasks = steps, {}
 
     def note(self, entry: ZooEntry) -> None:
         """Counts an evaluation from this stage, once, for each task that is trained on."""
@@ -77,6 +118,10 @@ class Curriculum:
             name: LEAST_WEIGHT + (1 - LEAST_WEIGHT) * task.need / most if most else 1
             for name, task in self.tasks.items()
         }
+
+
+def goal_of(start: Start) -> Goal:
+    return Goal(env_reward=start.target)
 
 
 def meets(scores: Scores, goal: Goal) -> bool:

@@ -30,6 +30,28 @@ class TaskConfig(Section):
 
 
 @dataclass(frozen=True)
+class TrackingConfig(Section):
+    reference: str = setting(
+        "",
+        "The motion to follow: a saved rollout, a `.npy` of actions for a CMU `clip`, or an "
+        "OpenSim `.mot`. Empty, with a `clip`: that clip as it was measured.",
+    )
+    clip: str | None = setting(None, "A CMU clip's name, such as `CMU_069_02`.")
+    clips: str | None = setting(
+        None, "The HDF5 file of CMU clips. Unset: the two short ones that dm_control ships."
+    )
+    start_step: int = setting(0, "The step of the motion at which the reference begins.", ge=0)
+    steps: int | None = setting(None, "The reference's length. Unset: all that is left.", ge=1)
+    reset_step: int = setting(
+        0, "The reference's step at which episodes start; a backward curriculum ends there.", ge=0
+    )
+    action_noise: float = setting(
+        0.0, "σ of the noise on actions in [-1, 1], in training and in evaluation.", ge=0
+    )
+    max_error: float = setting(0.3, "A larger tracking error ends the episode as a fall.", gt=0)
+
+
+@dataclass(frozen=True)
 class EnvConfig(Section):
     id: str = setting("", "A Gymnasium id, or `module:Id` to import a module that registers it.")
     kwargs: dict[str, Any] = setting({}, "Arguments for the env.")
@@ -78,12 +100,24 @@ class EnvConfig(Section):
         ge=0,
         le=2**30,
     )
+    tracking: TrackingConfig | None = setting(None, "Reward following a reference motion.")
 
     def __post_init__(self) -> None:
         if self.tasks and self.id not in ("", TASK_LIST):
             raise InputError(f"give env.tasks or env.id ({self.id}), not both")
         if self.tasks:
             object.__setattr__(self, "id", TASK_LIST)
+
+    def starting_at(self, reset_step: int | None) -> "EnvConfig":
+        """The same env, with episodes that start at another step of any reference."""
+        if self.tracking is None or reset_step is None:
+            return self
+        return replace(self, tracking=replace(self.tracking, reset_step=reset_step))
+
+    @property
+    def build(self) -> "EnvConfig":
+        """Equal for envs that one simulator can play: where it starts is told to each reset."""
+        return self.starting_at(0)
 
 
 @dataclass(frozen=True)

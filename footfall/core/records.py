@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from footfall.core.scores import Start
 from footfall.core.spaces import Floats, Packed, Spaces
 
 MAX_REWARD = 1e12  # a batch's squared returns still add up in float32
@@ -66,6 +67,16 @@ Phase = Literal["training", "draining", "scoring", "finished"]
 
 
 @dataclass(frozen=True)
+class Backward:
+    """What a backward curriculum asks of actors and evaluator in this stage."""
+
+    start: Start
+    revisit: float  # the share of training episodes that start at a random later step
+    shortcuts: tuple[Start, ...]  # at which to try a model that passes, the earliest step first
+    spent: bool  # its budget: the next score decides, so it must be whole
+
+
+@dataclass(frozen=True)
 class Broadcast:
     """The learner's standing orders. Weights travel apart, and are fetched when they change."""
 
@@ -86,3 +97,4 @@ class Broadcast:
     scoring: str = ""  # the fingerprint of the evaluation's settings, which an evaluator must share
     task_weights: dict[str, float] = field(default_factory=dict)  # by name; 1 for any other task
     expert_noise: float | None = None  # σ on the actions of the env's experts, while they act
+    backward: Backward | None = None

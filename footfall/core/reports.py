@@ -5,10 +5,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 from footfall.core.env_config import EnvConfig
-from footfall.core.scores import Record, ZooEntry
+from footfall.core.scores import Record, Start, ZooEntry
 from footfall.core.spaces import Spaces
 
 StopReason = Literal["minutes", "steps", "return", "curriculum", "stop"]
+
+
+@dataclass(frozen=True)
+class Course:
+    """What a backward curriculum needs to know of a reference."""
+
+    returns_to_go: tuple[float, ...]  # from each of its steps
+    measured: bool  # it has no actions, so these are perfect returns
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,7 @@ class Task:
     envs: tuple[EnvConfig, ...]  # for each stage
     sources: dict[str, str]  # SHA-256 of the user's files that define it, by name
     step_seconds: float | None = None  # none until it has been stepped
+    course: Course | None = None  # where it tracks a reference
 
 
 def first_changed(before: Mapping[str, str], now: Mapping[str, str]) -> str | None:
@@ -70,6 +79,7 @@ class LearnerReport:
     updates: int = 0
     seconds: float = 0.0
     stage: int = 0
+    start: Start | None = None  # in a backward curriculum
     replay_size: int = 0
     replay_capacity: int = 0
     updates_per_step: float = 0.0  # the replay ratio that is aimed at
@@ -96,6 +106,7 @@ class Status:
     updates: int
     seconds: float
     stage: int
+    start: Start | None = None  # in a backward curriculum
     replay_size: int
     steps_per_second: float
     updates_per_second: float

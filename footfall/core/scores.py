@@ -83,6 +83,19 @@ class Scores:
         return (round((self.fall_rate or 0) * self.episodes) + self.faults) / self.episodes
 
 
+@dataclass(frozen=True)
+class Start:
+    """A stage of a backward curriculum. Stage 0 starts at the reference's last step."""
+
+    stage: int
+    reset_step: int
+    target: float  # the mean return that passes it
+
+    @property
+    def reference_steps(self) -> int:
+        return self.stage + self.reset_step + 1
+
+
 @dataclass(frozen=True, kw_only=True)
 class ZooEntry(Scores):
     id: str  # the checkpoint's number
@@ -94,5 +107,7 @@ class ZooEntry(Scores):
     dropped: bool = False  # as hopeless, after a few seeds
     records: tuple[Record, ...] = ()  # those of its stage that it holds now
     contested: tuple[Record, ...] = ()  # those for which it has a duel to play
+    start: Start | None = None  # its stage, in a backward curriculum
+    solved: Start | None = None  # the earliest start there whose target it was found to reach
     origin: str = ""  # where the model came from, in words
     why: str = ""  # it is in the zoo, in words

@@ -64,6 +64,8 @@ def make_task(config: EnvConfig, **options: Any) -> Env:
         **config.kwargs,
         **options,
     }
+    if config.tracking:  # the reference's end is the limit
+        arguments["max_episode_steps"] = _NO_LIMIT
     if config.time_limit:
         arguments["max_episode_steps"] = config.time_limit
     doing = f"make {config.id}"
@@ -72,6 +74,11 @@ def make_task(config: EnvConfig, **options: Any) -> Env:
             env = _build(spec, **arguments)
         if config.observation_keys:
             env = _keep(env, config)
+        if config.tracking:
+            from footfall.sims.tracking.env import Tracking  # which imports this module
+
+            doing = f"track the reference in {config.id}"
+            env = Tracking(env, config.tracking, config.id)
         if config.wrappers:
             env = RewardTally(env)
         for wrapper in config.wrappers:

@@ -45,6 +45,7 @@ class Simulator:
         self._tasks = task_set(config)
         self._task_envs = task_envs(config) if self._tasks else ()
         self._turn: Turn | None = None
+        self._revisit = 0.0
         self.env: Env | None = None
         self.running = False
 
@@ -58,6 +59,11 @@ class Simulator:
             mujoco_warnings.listen()  # again, in case the env's library took them over
         return self.env
 
+    def restage(self, config: EnvConfig, revisit: float = 0.0) -> None:
+        """Drops its episode. Later ones start as in `config`, or by chance `revisit` after that."""
+        assert config.build == self._config.build
+        self._config, self._revisit, self.running = config, revisit, False
+
     def reset(self, seed: int) -> Floats:
         self._seed, self._length = seed, 0
         self._shaping_reward = self._env_reward = 0.0
@@ -65,7 +71,10 @@ class Simulator:
         self._success: bool | None = None
         self._turn = self._tasks.at(seed)[0] if self._tasks else None  # even if the build fails
         env = self.build()
-        observation, _ = env.reset(seed=seed)
+        options = None
+        if tracking := self._config.tracking:
+            options = {"reset_step": tracking.reset_step, "revisit": self._revisit}
+        observation, _ = env.reset(seed=seed, options=options)
         self._adopt(env)
         if self._own_reward:
             self._own_reward()  # of steps that a wrapper took to reset

@@ -28,6 +28,7 @@ def describe(envs: Sequence[EnvConfig], *, with_script: bool = False) -> Task:
         with closing(make_lazily(config)) as env:
             found.append(spaces_of(env))
             sources |= body_sources(config, env)
+            course = env.get_wrapper_attr("course") if config.tracking else None
             code = code_of(config, env)
             if (multitask := multitask_in(env)) and task_set(config):
                 tasks = zip(
@@ -44,7 +45,7 @@ def describe(envs: Sequence[EnvConfig], *, with_script: bool = False) -> Task:
             sources |= code_sources(code, with_script=with_script)
         if difference := found[0].difference(found[-1]):
             raise InputError(f"stages and evaluation must share the env's spaces: {difference}")
-    return Task(found[0], tuple(envs), sources)
+    return Task(found[0], tuple(envs), sources, course=course)
 
 
 def spaces_of(env: Env) -> Spaces:

@@ -1,0 +1,1 @@
+"""An env that rewards any restorable simulator for following a reference motion."""

@@ -1,0 +1,93 @@
+"""The tracking env: where an episode starts, what it observes and earns, and when it ends."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from footfall.core.env_config import TrackingConfig
+from footfall.core.errors import InputError
+from footfall.core.reports import Course
+from footfall.sims.factory import Env
+from footfall.sims.tracking.body import Pose, body_of
+from footfall.sims.tracking.reference import load
+
+
+class Tracking(gym.Wrapper[Any, Any, Any, Any]):
+    """`reset` takes the options `reset_step`, and `revisit`: the chance of any later step."""
+
+    def __init__(self, env: Env, config: TrackingConfig, name: str) -> None:
+        super().__init__(env)
+        self.config = config
+        self.body = body_of(env, name)
+        self.reference = reference = load(config, env, self.body)
+        self.reference_step = self._checked(config.reset_step)  # where the episode is now
+        actions = env.action_space
+        assert isinstance(actions, gym.spaces.Box)
+        self._low, self._high = actions.low, actions.high
+        self._noise = config.action_noise * (actions.high - actions.low) / 2
+        self._rng = np.random.default_rng()
+        size = len(self._observe(reference.observations[0], reference.poses[0]))
+        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float64)
+
+    @property
+    def course(self) -> Course:
+        to_go = np.cumsum(self.reference.rewards[::-1])[::-1]
+        return Course(tuple(to_go.tolist()), measured=self.reference.actions is None)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        options, reference = options or {}, self.reference
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+        step = self._checked(options.get("reset_step", self.config.reset_step))
+        if self._rng.random() < options.get("revisit", 0):
+            step = int(self._rng.integers(step, len(reference)))
+        self.body.restore(reference.states[step])
+        self.reference_step = step
+        observation = self._observe(reference.observations[step], reference.poses[step])
+        return observation, {"reference_step": step}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        config = self.config
+        if config.action_noise:
+            noise = self._noise * self._rng.standard_normal(self._noise.shape)
+            action = np.clip(action + noise, self._low, self._high)
+        observation, own_reward, terminated, _, info = self.env.step(action)
+        self.reference_step += 1
+        pose = self.body.pose()
+        error = pose.error(self.reference.poses[self.reference_step])
+        is_last = self.reference_step == len(self.reference)
+        lost = error > config.max_error or (terminated and not is_last)
+        info = info | {
+            "fell": lost,
+            "reference_step": self.reference_step,
+            "tracking_error": error,
+            "simulator_reward": own_reward,
+        }
+        reward = tracking_reward(error, config.max_error)
+        return self._observe(observation, pose), reward, lost, is_last, info
+
+    def _observe(self, observation: Any, pose: Pose) -> Any:
+        reference, step = self.reference, self.reference_step
+        own = gym.spaces.flatten(self.env.observation_space, observation)
+        target = reference.poses[step]
+        ahead = reference.poses[min(step + 1, len(reference))]
+        parts = [own, pose.motion - target.motion, ahead.motion - target.motion]
+        if reference.actions is not None:
+            parts.append(reference.actions[min(step, len(reference) - 1)].ravel())
+        return np.concatenate(parts)
+
+    def _checked(self, step: int) -> int:
+        steps = len(self.reference)
+        if not 0 <= step < steps:
+            raise InputError(
+                f"reset_step is {step}, and the reference's {steps} steps are 0 to {steps - 1}"
+            )
+        return step
+
+
+def tracking_reward(error: float, max_error: float) -> float:
+    """1 on the reference, and 0 where the episode is lost."""
+    return max(0.0, 1 - (error / max_error) ** 2)
