@@ -89,6 +89,37 @@ class TaskScores(_message.Message):
 Global___TaskScores: _TypeAlias = TaskScores  # noqa: Y015
 
 @_typing.final
+class Start(_message.Message):
+    """A stage of a backward curriculum. Returns from different starts do not compare.
+    The reference has stage + reset_step + 1 steps.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STAGE_FIELD_NUMBER: _builtins.int
+    RESET_STEP_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    stage: _builtins.int
+    """0 starts at the reference's last step"""
+    reset_step: _builtins.int
+    target: _builtins.float
+    """the mean return that passes it"""
+    def __init__(
+        self,
+        *,
+        stage: _builtins.int = ...,
+        reset_step: _builtins.int = ...,
+        target: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reset_step", b"reset_step", "stage", b"stage", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Start: _TypeAlias = Start  # noqa: Y015
+
+@_typing.final
 class ZooEntry(_message.Message):
     """A model and its means over evaluation episodes. A score that does not apply is unset.
     Of several tasks each weighs the same, and held-out ones enter only the held_out_ means.
@@ -126,6 +157,8 @@ class ZooEntry(_message.Message):
     HELD_OUT_SUCCESS_RATE_FIELD_NUMBER: _builtins.int
     HELD_OUT_ENV_REWARD_FIELD_NUMBER: _builtins.int
     HELD_OUT_SUCCESS_RATE_INTERVAL_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    SOLVED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """the checkpoint's number"""
     stage: _builtins.int
@@ -181,6 +214,14 @@ class ZooEntry(_message.Message):
 
     @_builtins.property
     def held_out_success_rate_interval(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def start(self) -> Global___Start:
+        """where its episodes began, in a backward curriculum"""
+
+    @_builtins.property
+    def solved(self) -> Global___Start:
+        """the earliest start whose target it was found to reach"""
+
     def __init__(
         self,
         *,
@@ -214,10 +255,12 @@ class ZooEntry(_message.Message):
         held_out_success_rate: _builtins.float | None = ...,
         held_out_env_reward: _builtins.float | None = ...,
         held_out_success_rate_interval: _abc.Iterable[_builtins.float] | None = ...,
+        start: Global___Start | None = ...,
+        solved: Global___Start | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_held_out_env_reward", b"_held_out_env_reward", "_held_out_success_rate", b"_held_out_success_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "env_reward", b"env_reward", "env_reward_without_falls", b"env_reward_without_falls", "fall_rate", b"fall_rate", "held_out_env_reward", b"held_out_env_reward", "held_out_success_rate", b"held_out_success_rate", "length", b"length", "shaping_reward", b"shaping_reward", "shaping_reward_without_falls", b"shaping_reward_without_falls", "success_rate", b"success_rate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_held_out_env_reward", b"_held_out_env_reward", "_held_out_success_rate", b"_held_out_success_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_solved", b"_solved", "_start", b"_start", "_success_rate", b"_success_rate", "env_reward", b"env_reward", "env_reward_without_falls", b"env_reward_without_falls", "fall_rate", b"fall_rate", "held_out_env_reward", b"held_out_env_reward", "held_out_success_rate", b"held_out_success_rate", "length", b"length", "shaping_reward", b"shaping_reward", "shaping_reward_without_falls", b"shaping_reward_without_falls", "solved", b"solved", "start", b"start", "success_rate", b"success_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_held_out_env_reward", b"_held_out_env_reward", "_held_out_success_rate", b"_held_out_success_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_success_rate", b"_success_rate", "complete", b"complete", "contested", b"contested", "dropped", b"dropped", "env_reward", b"env_reward", "env_reward_interval", b"env_reward_interval", "env_reward_without_falls", b"env_reward_without_falls", "episodes", b"episodes", "fall_rate", b"fall_rate", "fall_rate_interval", b"fall_rate_interval", "faults", b"faults", "held_out_env_reward", b"held_out_env_reward", "held_out_success_rate", b"held_out_success_rate", "held_out_success_rate_interval", b"held_out_success_rate_interval", "id", b"id", "length", b"length", "length_interval", b"length_interval", "origin", b"origin", "records", b"records", "seconds", b"seconds", "seeds", b"seeds", "shaping_reward", b"shaping_reward", "shaping_reward_interval", b"shaping_reward_interval", "shaping_reward_without_falls", b"shaping_reward_without_falls", "stage", b"stage", "steps", b"steps", "success_rate", b"success_rate", "success_rate_interval", b"success_rate_interval", "tasks", b"tasks", "updates", b"updates", "why", b"why"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_held_out_env_reward", b"_held_out_env_reward", "_held_out_success_rate", b"_held_out_success_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_solved", b"_solved", "_start", b"_start", "_success_rate", b"_success_rate", "complete", b"complete", "contested", b"contested", "dropped", b"dropped", "env_reward", b"env_reward", "env_reward_interval", b"env_reward_interval", "env_reward_without_falls", b"env_reward_without_falls", "episodes", b"episodes", "fall_rate", b"fall_rate", "fall_rate_interval", b"fall_rate_interval", "faults", b"faults", "held_out_env_reward", b"held_out_env_reward", "held_out_success_rate", b"held_out_success_rate", "held_out_success_rate_interval", b"held_out_success_rate_interval", "id", b"id", "length", b"length", "length_interval", b"length_interval", "origin", b"origin", "records", b"records", "seconds", b"seconds", "seeds", b"seeds", "shaping_reward", b"shaping_reward", "shaping_reward_interval", b"shaping_reward_interval", "shaping_reward_without_falls", b"shaping_reward_without_falls", "solved", b"solved", "stage", b"stage", "start", b"start", "steps", b"steps", "success_rate", b"success_rate", "success_rate_interval", b"success_rate_interval", "tasks", b"tasks", "updates", b"updates", "why", b"why"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__env_reward: _TypeAlias = _typing.Literal["env_reward"]  # noqa: Y015
     _WhichOneofArgType__env_reward: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward"]  # noqa: Y015
@@ -235,6 +278,10 @@ class ZooEntry(_message.Message):
     _WhichOneofArgType__shaping_reward: _TypeAlias = _typing.Literal["_shaping_reward", b"_shaping_reward"]  # noqa: Y015
     _WhichOneofReturnType__shaping_reward_without_falls: _TypeAlias = _typing.Literal["shaping_reward_without_falls"]  # noqa: Y015
     _WhichOneofArgType__shaping_reward_without_falls: _TypeAlias = _typing.Literal["_shaping_reward_without_falls", b"_shaping_reward_without_falls"]  # noqa: Y015
+    _WhichOneofReturnType__solved: _TypeAlias = _typing.Literal["solved"]  # noqa: Y015
+    _WhichOneofArgType__solved: _TypeAlias = _typing.Literal["_solved", b"_solved"]  # noqa: Y015
+    _WhichOneofReturnType__start: _TypeAlias = _typing.Literal["start"]  # noqa: Y015
+    _WhichOneofArgType__start: _TypeAlias = _typing.Literal["_start", b"_start"]  # noqa: Y015
     _WhichOneofReturnType__success_rate: _TypeAlias = _typing.Literal["success_rate"]  # noqa: Y015
     _WhichOneofArgType__success_rate: _TypeAlias = _typing.Literal["_success_rate", b"_success_rate"]  # noqa: Y015
     @_typing.overload
@@ -253,6 +300,10 @@ class ZooEntry(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__shaping_reward) -> _WhichOneofReturnType__shaping_reward | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__shaping_reward_without_falls) -> _WhichOneofReturnType__shaping_reward_without_falls | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__solved) -> _WhichOneofReturnType__solved | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__start) -> _WhichOneofReturnType__start | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__success_rate) -> _WhichOneofReturnType__success_rate | None: ...
 
@@ -285,6 +336,7 @@ class Status(_message.Message):
     ADDRESS_FIELD_NUMBER: _builtins.int
     METRICS_URL_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
     running: _builtins.bool
     activity: _builtins.str
     """what the learner is doing or waiting for, in words"""
@@ -314,6 +366,10 @@ class Status(_message.Message):
     def latest(self) -> Global___ZooEntry: ...
     @_builtins.property
     def best(self) -> Global___ZooEntry: ...
+    @_builtins.property
+    def start(self) -> Global___Start:
+        """the current stage, in a backward curriculum"""
+
     def __init__(
         self,
         *,
@@ -338,10 +394,11 @@ class Status(_message.Message):
         address: _builtins.str | None = ...,
         metrics_url: _builtins.str | None = ...,
         time: _builtins.float = ...,
+        start: Global___Start | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_best", b"_best", "_evaluator", b"_evaluator", "_latest", b"_latest", "_metrics_url", b"_metrics_url", "_seconds_left", b"_seconds_left", "address", b"address", "best", b"best", "evaluator", b"evaluator", "latest", b"latest", "learner", b"learner", "metrics_url", b"metrics_url", "seconds_left", b"seconds_left"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_best", b"_best", "_evaluator", b"_evaluator", "_latest", b"_latest", "_metrics_url", b"_metrics_url", "_seconds_left", b"_seconds_left", "_start", b"_start", "address", b"address", "best", b"best", "evaluator", b"evaluator", "latest", b"latest", "learner", b"learner", "metrics_url", b"metrics_url", "seconds_left", b"seconds_left", "start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_best", b"_best", "_evaluator", b"_evaluator", "_latest", b"_latest", "_metrics_url", b"_metrics_url", "_seconds_left", b"_seconds_left", "activity", b"activity", "actors", b"actors", "address", b"address", "best", b"best", "evaluator", b"evaluator", "faults", b"faults", "latest", b"latest", "learner", b"learner", "metrics_url", b"metrics_url", "replay_size", b"replay_size", "restarts", b"restarts", "running", b"running", "seconds", b"seconds", "seconds_left", b"seconds_left", "stage", b"stage", "steps", b"steps", "steps_per_second", b"steps_per_second", "time", b"time", "unplaced_actors", b"unplaced_actors", "updates", b"updates", "updates_per_second", b"updates_per_second"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_best", b"_best", "_evaluator", b"_evaluator", "_latest", b"_latest", "_metrics_url", b"_metrics_url", "_seconds_left", b"_seconds_left", "_start", b"_start", "activity", b"activity", "actors", b"actors", "address", b"address", "best", b"best", "evaluator", b"evaluator", "faults", b"faults", "latest", b"latest", "learner", b"learner", "metrics_url", b"metrics_url", "replay_size", b"replay_size", "restarts", b"restarts", "running", b"running", "seconds", b"seconds", "seconds_left", b"seconds_left", "stage", b"stage", "start", b"start", "steps", b"steps", "steps_per_second", b"steps_per_second", "time", b"time", "unplaced_actors", b"unplaced_actors", "updates", b"updates", "updates_per_second", b"updates_per_second"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__address: _TypeAlias = _typing.Literal["address"]  # noqa: Y015
     _WhichOneofArgType__address: _TypeAlias = _typing.Literal["_address", b"_address"]  # noqa: Y015
@@ -355,6 +412,8 @@ class Status(_message.Message):
     _WhichOneofArgType__metrics_url: _TypeAlias = _typing.Literal["_metrics_url", b"_metrics_url"]  # noqa: Y015
     _WhichOneofReturnType__seconds_left: _TypeAlias = _typing.Literal["seconds_left"]  # noqa: Y015
     _WhichOneofArgType__seconds_left: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left"]  # noqa: Y015
+    _WhichOneofReturnType__start: _TypeAlias = _typing.Literal["start"]  # noqa: Y015
+    _WhichOneofArgType__start: _TypeAlias = _typing.Literal["_start", b"_start"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__address) -> _WhichOneofReturnType__address | None: ...
     @_typing.overload
@@ -367,6 +426,8 @@ class Status(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__metrics_url) -> _WhichOneofReturnType__metrics_url | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seconds_left) -> _WhichOneofReturnType__seconds_left | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__start) -> _WhichOneofReturnType__start | None: ...
 
 Global___Status: _TypeAlias = Status  # noqa: Y015
 
