@@ -6,7 +6,7 @@ import importlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from footfall.core.errors import InputError, RunError
 from footfall.core.imports import when_imported
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from footfall.services.rollout import rollout
     from footfall.sims.factory import Env
     from footfall.sims.given_tasks import multitask
+    from footfall.sims.tracking.env import Tracking
 
 __all__ = [
     "InputError",
@@ -31,6 +32,7 @@ __all__ = [
     "multitask",
     "report",
     "rollout",
+    "track",
     "train",
 ]
 
@@ -94,3 +96,27 @@ def make(env_id: str, **kwargs: Any) -> Env:
     from footfall.sims import factory
 
     return factory.make(EnvConfig(env_id), **kwargs)
+
+
+def track(
+    env_id: str,
+    reference: str | os.PathLike[str] = "",
+    *,
+    kwargs: Mapping[str, Any] | None = None,
+    render_mode: str | None = None,
+    **settings: Any,
+) -> Tracking:
+    """A Gymnasium env that pays a simulator for following a motion, which is its `reference`.
+
+    `kwargs` go to the simulator, and any other keyword is a setting of `env.tracking`.
+    """
+    from footfall.services.settings.sources import Sources
+    from footfall.sims import factory
+
+    tracking = {
+        key: os.fspath(value) if isinstance(value, os.PathLike) else value
+        for key, value in {"reference": reference, **settings}.items()
+    }
+    env = {"id": env_id, "kwargs": dict(kwargs or {}), "tracking": tracking}
+    options = {"render_mode": render_mode} if render_mode else {}
+    return cast("Tracking", factory.make(Sources(None, ({"env": env},)).config().env, **options))

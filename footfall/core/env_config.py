@@ -33,12 +33,18 @@ class TaskConfig(Section):
 class TrackingConfig(Section):
     reference: str = setting(
         "",
-        "The motion to follow: a saved rollout, a `.npy` of actions for a CMU `clip`, or an "
-        "OpenSim `.mot`. Empty, with a `clip`: that clip as it was measured.",
+        "The motion to follow: a saved rollout, a `.npy` of actions, an OpenSim `.mot`, or `walk` "
+        "(footfall's own, for Walker2d-v5). Empty, with a `clip`: that clip as it was measured.",
     )
     clip: str | None = setting(None, "A CMU clip's name, such as `CMU_069_02`.")
     clips: str | None = setting(
         None, "The HDF5 file of CMU clips. Unset: the two short ones that dm_control ships."
+    )
+    seed: int | None = setting(
+        None,
+        "The saved rollout's episode, or else the seed of the simulator's reset. Unset: the first "
+        "episode, or 0.",
+        ge=0,
     )
     start_step: int = setting(0, "The step of the motion at which the reference begins.", ge=0)
     steps: int | None = setting(None, "The reference's length. Unset: all that is left.", ge=1)
@@ -49,6 +55,17 @@ class TrackingConfig(Section):
         0.0, "σ of the noise on actions in [-1, 1], in training and in evaluation.", ge=0
     )
     max_error: float = setting(0.3, "A larger tracking error ends the episode as a fall.", gt=0)
+
+    def __post_init__(self) -> None:
+        if not (self.reference or self.clip):
+            raise InputError("env.tracking needs a motion: set its reference, or a CMU clip")
+        if self.clips and not self.clip:
+            raise InputError(f"env.tracking.clip must name one of the clips in {self.clips}")
+        if self.clip and self.reference and not self.reference.lower().endswith(".npy"):
+            raise InputError(
+                f"env.tracking.clip goes with a .npy of actions, not with {self.reference}: for "
+                "the clip as it was measured, give --set 'env.tracking.reference=\"\"'"
+            )
 
 
 @dataclass(frozen=True)
@@ -105,6 +122,8 @@ class EnvConfig(Section):
     def __post_init__(self) -> None:
         if self.tasks and self.id not in ("", TASK_LIST):
             raise InputError(f"give env.tasks or env.id ({self.id}), not both")
+        if self.tasks and self.tracking:
+            raise InputError("env.tracking is for one env: leave out env.tasks")
         if self.tasks:
             object.__setattr__(self, "id", TASK_LIST)
 

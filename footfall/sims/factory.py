@@ -45,6 +45,8 @@ def make_lazily(config: EnvConfig, *, share: bool = False) -> Env:
 
 
 def _shelf(config: EnvConfig, **options: Any) -> Shelf:
+    if config.tracking:
+        raise InputError(f"env.tracking is for one env, and {config.id} is a set of tasks")
     configs = task_envs(config)
     return Shelf(lambda task: make_task(configs[task], **options), len(configs))
 
@@ -64,9 +66,9 @@ def make_task(config: EnvConfig, **options: Any) -> Env:
         **config.kwargs,
         **options,
     }
-    if config.tracking:  # the reference's end is the limit
+    if config.tracking:  # the reference's end is the limit; another goes outside `Tracking`
         arguments["max_episode_steps"] = _NO_LIMIT
-    if config.time_limit:
+    elif config.time_limit:
         arguments["max_episode_steps"] = config.time_limit
     doing = f"make {config.id}"
     try:
@@ -78,7 +80,9 @@ def make_task(config: EnvConfig, **options: Any) -> Env:
             from footfall.sims.tracking.env import Tracking  # which imports this module
 
             doing = f"track the reference in {config.id}"
-            env = Tracking(env, config.tracking, config.id)
+            env = Tracking(env, config)
+            if given := given_limit(config):
+                env = gym.wrappers.TimeLimit(env, given)
         if config.wrappers:
             env = RewardTally(env)
         for wrapper in config.wrappers:
@@ -135,8 +139,14 @@ def _own_limit(spec: EnvSpec) -> int | None:
     return spec.max_episode_steps or (family.time_limit if family else None)
 
 
+def given_limit(config: EnvConfig) -> int | None:
+    """The time limit that the settings give, if any."""
+    limit = config.time_limit or config.kwargs.get("max_episode_steps")
+    return None if limit == _NO_LIMIT else limit
+
+
 def announce_default_limit(config: EnvConfig) -> None:
-    for own in task_envs(config):
+    for own in () if config.tracking else task_envs(config):
         limits = own.time_limit, own.kwargs.get("max_episode_steps")
         if not (any(limits) or _own_limit(find_spec(own.id))):
             log.info("the env has no time limit: env.time_limit is %d steps", DEFAULT_TIME_LIMIT)

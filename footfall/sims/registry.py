@@ -3,6 +3,7 @@
 from footfall.core.env_config import TASK_LIST
 
 POINT_GOAL = "footfall/PointGoal-v0"
+CMU_HUMANOID = "footfall/CMUHumanoid-v0"
 FOUR_GOALS = "footfall/FourGoals-v0"
 TASK_SETS = "footfall.sims.given_tasks:multitask"  # the entry point of every set of tasks
 
@@ -26,3 +27,5 @@ def register() -> None:
         registration.register(POINT_GOAL, "footfall.sims.point:PointGoal", max_episode_steps=50)
         registration.register(FOUR_GOALS, TASK_SETS, kwargs={"tasks": FOUR_GOALS})
         registration.register(TASK_LIST, TASK_SETS)
+        humanoid = "footfall.sims.cmu_humanoid:CMUHumanoidEnv"
+        registration.register(CMU_HUMANOID, humanoid, max_episode_steps=1000)

@@ -53,8 +53,8 @@ def code_sources(code: list[Any], *, with_script: bool) -> dict[str, str]:
 
 
 def body_sources(config: EnvConfig, env: factory.Env) -> dict[str, str]:
-    """The body files that the env's arguments name, its MuJoCo model, what they include, and a
-    model that gives it advice.
+    """The body files that the env's arguments name, its MuJoCo model, what they include, a model
+    that gives it advice, and a motion that it tracks.
     """
     # Other files that arguments name may be the env's own output.
     bodies = (value for value in map(str, config.kwargs.values()) if value.endswith(BODY_SUFFIXES))
@@ -63,7 +63,7 @@ def body_sources(config: EnvConfig, env: factory.Env) -> dict[str, str]:
     model = f"the MuJoCo model for {arguments}" if config.kwargs else "the MuJoCo model"
     if not task_set(config):  # each task has its own
         files[model] = getattr(env.unwrapped, "fullpath", None)
-    sources = {}
+    sources = dict(env.get_wrapper_attr("reference_sources")) if config.tracking else {}
     if config.teacher and (teacher := teacher_file(config.teacher)):
         sources[f"the teacher {config.teacher}"] = _hash(teacher)
     for name, file in files.items():

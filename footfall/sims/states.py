@@ -50,11 +50,13 @@ def save(env: Env) -> State | None:
     return state
 
 
-def restore(env: Env, state: State) -> None:
-    """Reset `env` with the episode's seed first: a goal may be no part of MuJoCo's state."""
+def restore(env: Env, state: State) -> Any:
+    """Reset `env` with the episode's seed first: a goal may be no part of MuJoCo's state.
+
+    Gives what the env's own `restore_state` does: the observation, or nothing.
+    """
     if state.dtype == np.uint8 and hasattr(env.unwrapped, "restore_state"):
-        env.unwrapped.restore_state(json.loads(state.tobytes()))
-        return
+        return env.unwrapped.restore_state(json.loads(state.tobytes()))
     if state.dtype != np.float64 or (physics := physics_of(env)) is None:
         raise InputError("the saved state is of another simulator")
     import mujoco
@@ -64,6 +66,8 @@ def restore(env: Env, state: State) -> None:
         raise InputError("the saved state is of another body")
     mujoco.mj_setState(*physics, state, everything)
     mujoco.mj_forward(*physics)
+    mujoco.mj_setState(*physics, state, everything)  # older MuJoCos overwrite the warm start
+    return None
 
 
 def stack(states: Sequence[State]) -> State:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ class Simulator:
                 raise InputError("its gravity must pull along -y")
             self.reset()
         except (InputError, RuntimeError) as error:
-            raise InputError(f"cannot use the model {path}: {_one_line(error)}") from error
+            raise InputError(f"cannot use the model {path}: {one_line(error)}") from error
 
     def _add_controls(self) -> list[Any]:
         opensim = self._opensim
@@ -84,7 +84,7 @@ class Simulator:
                 raise RuntimeError("it stopped early, or the state is not finite")
             self._arrive(state, index)
         except RuntimeError as error:
-            message = f"OpenSim's integrator failed in frame {index}: {_one_line(error)}"
+            message = f"OpenSim's integrator failed in frame {index}: {one_line(error)}"
             raise IntegratorError(message) from error
         return self.frame
 
@@ -103,6 +103,21 @@ class Simulator:
         state = self.model.initializeState()
         state.setY(self._opensim.Vector.createFromMat(np.array(saved.values)))
         self._start(state, saved.index)
+
+    def place(self, index: int, coordinates: Mapping[str, tuple[float, float]]) -> None:
+        """Starts from these values and speeds, with each muscle at rest and in equilibrium."""
+        model = self.model
+        state = model.initializeState()
+        for name, (value, speed) in coordinates.items():
+            coordinate = model.getCoordinateSet().get(name)
+            coordinate.setValue(state, float(value), False)
+            coordinate.setSpeedValue(state, float(speed))
+        if model.getConstraintSet().getSize():
+            model.assemble(state)
+        model.realizeVelocity(state)
+        self.excite([muscle.getActivation(state) for muscle in self.skeleton.muscles.values()])
+        model.equilibrateMuscles(state)
+        self._start(state, index)
 
     def _start(self, state: Any, index: int) -> None:
         state.setTime(index * FRAME_SECONDS)
@@ -150,7 +165,7 @@ def _in_plane(vector: Any) -> complex:
     return complex(vector.get(0), -vector.get(2))
 
 
-def _one_line(error: Exception) -> str:
+def one_line(error: Exception) -> str:
     """An OpenSim message without the places in its C++ source."""
     noise = r"^std::exception in '.*?': |SimTK Exception .*?\(\): | \(Required condition .*"
     return re.sub(noise, "", " ".join(str(error).split()))

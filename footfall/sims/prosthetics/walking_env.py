@@ -24,7 +24,7 @@ from footfall.sims.prosthetics.pose import Pose
 from footfall.sims.prosthetics.settings import WalkingSettings
 from footfall.sims.prosthetics.shaping import Move
 from footfall.sims.prosthetics.simulator import BodyState, Simulator
-from footfall.sims.prosthetics.tasks import Task
+from footfall.sims.prosthetics.tasks import Task, Task2018
 
 if TYPE_CHECKING:
     from footfall.sims.prosthetics.painter import Painter
@@ -61,6 +61,8 @@ class WalkingEnv[TaskT: Task](gymnasium.Env[Doubles, NDArray[np.float32]], ABC):
         self.render_mode = render_mode
         self.metadata = self.metadata | {"render_fps": 1 / (FRAME_SECONDS * settings.frame_skip)}
         self._settings = settings
+        self.frame_skip = settings.frame_skip
+        self.is_noisy = settings.excitation_noise > 0
         self.max_frames = settings.max_frames or frames
         load_opensim()  # before the models, so that a platform without it is told so
         if settings.model is None:
@@ -178,6 +180,15 @@ class WalkingEnv[TaskT: Task](gymnasium.Env[Doubles, NDArray[np.float32]], ABC):
         self.simulator.restore(body)
         self.task, self._clock = task, clock
         self.np_random.bit_generator.state = random.state
+        return self._observe()
+
+    def take_pose(self, decision: int, coordinates: Mapping[str, tuple[float, float]]) -> Doubles:
+        """Puts the body where a measured motion is at that decision, and gives the observation."""
+        self._require_reset()
+        self.simulator.place(decision * self.frame_skip, coordinates)
+        if isinstance(self.task, Task2018):  # a change of target would cut a decision short
+            self.task.targets = {0: self.task.target}
+        self._clock = _Clock(decision, decision * self.frame_skip)
         return self._observe()
 
     @property

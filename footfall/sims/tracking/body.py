@@ -1,16 +1,20 @@
 """What tracking needs of a simulator: its pose, and a way back to any earlier state."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from footfall.core.errors import InputError
 from footfall.sims import states
 from footfall.sims.factory import Env
 
 Values = NDArray[np.float64]
+Carried = Mapping[Any, Any]  # what a step leaves for the next, outside the simulator's state
+Outcome = tuple[Any, Any, bool, bool, dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -25,34 +29,41 @@ class Pose:
         return float(bodies.sum() / bodies.size + angles.sum() / max(1, angles.size)) / 2
 
 
-class Body(Protocol):
-    def pose(self) -> Pose: ...
+class Body(ABC):
+    """An episode of `step`s goes on exactly as one that is restored to any state of it."""
 
-    def save(self) -> Any: ...
+    is_slow = False  # a replay takes minutes
 
-    def restore(self, state: Any) -> None: ...
+    def __init__(self, env: Env) -> None:
+        self.env = env
 
-
-class MujocoBody:
-    def __init__(self, env: Env, model: Any, data: Any) -> None:
-        import mujoco
-
-        self._env, self._data = env, data
-        self._hinges = model.jnt_qposadr[model.jnt_type == mujoco.mjtJoint.mjJNT_HINGE]
-
+    @abstractmethod
     def pose(self) -> Pose:
-        data = self._data
-        motion = np.concatenate([data.qpos, data.qvel])
-        return Pose(data.xpos[1:].copy(), motion[self._hinges], motion)
+        """Depends on the state alone."""
 
-    def save(self) -> Any:
-        return states.save(self._env)
+    @abstractmethod
+    def controls(self) -> Values:
+        """What the actuators were last told."""
 
-    def restore(self, state: Any) -> None:
-        states.restore(self._env, state)
+    def reset(self, seed: int) -> Any:
+        """The simulator's own reset, which may place goals that are no part of its state."""
+        return self.env.reset(seed=seed)[0]
 
+    def step(self, action: Any) -> Outcome:
+        return self.env.step(action)
 
-def body_of(env: Env, name: str) -> Body:
-    if physics := states.physics_of(env):
-        return MujocoBody(env, *physics)
-    raise InputError(f"{name} cannot track a reference: its state cannot be restored")
+    def save(self) -> states.State:
+        state = states.save(self.env)
+        assert state is not None
+        return state
+
+    def carried(self) -> Carried:
+        return {}
+
+    def restore(self, state: states.State, carried: Carried | None = None) -> Any:
+        """Gives the observation there, if the simulator can tell it without a step."""
+        return states.restore(self.env, state)
+
+    def seed(self, seed: int) -> None:
+        """Gymnasium expects a reset's seed to reach the innermost env."""
+        gym.Env.reset(self.env.unwrapped, seed=seed)

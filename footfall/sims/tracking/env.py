@@ -5,22 +5,27 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from footfall.core.env_config import TrackingConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.reports import Course
 from footfall.sims.factory import Env
-from footfall.sims.tracking.body import Pose, body_of
-from footfall.sims.tracking.reference import load
+from footfall.sims.tracking.body import Pose
+from footfall.sims.tracking.loading import body_of, load
 
 
-class Tracking(gym.Wrapper[Any, Any, Any, Any]):
+class Tracking(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """`reset` takes the options `reset_step`, and `revisit`: the chance of any later step."""
 
-    def __init__(self, env: Env, config: TrackingConfig, name: str) -> None:
+    def __init__(self, env: Env, settings: EnvConfig) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, settings=settings)
         super().__init__(env)
-        self.config = config
-        self.body = body_of(env, name)
-        self.reference = reference = load(config, env, self.body)
+        assert settings.tracking is not None
+        self.config = config = settings.tracking
+        self.body = body_of(env, settings.id)
+        reference, self.reference_sources = load(
+            settings, self.body, lambda error: tracking_reward(error, config.max_error)
+        )
+        self.reference = reference
         self.reference_step = self._checked(config.reset_step)  # where the episode is now
         actions = env.action_space
         assert isinstance(actions, gym.spaces.Box)
@@ -44,7 +49,9 @@ class Tracking(gym.Wrapper[Any, Any, Any, Any]):
         step = self._checked(options.get("reset_step", self.config.reset_step))
         if self._rng.random() < options.get("revisit", 0):
             step = int(self._rng.integers(step, len(reference)))
-        self.body.restore(reference.states[step])
+        self.body.restore(reference.states[step], reference.carried[step])
+        if seed is not None:
+            self.body.seed(seed)
         self.reference_step = step
         observation = self._observe(reference.observations[step], reference.poses[step])
         return observation, {"reference_step": step}
@@ -54,7 +61,7 @@ class Tracking(gym.Wrapper[Any, Any, Any, Any]):
         if config.action_noise:
             noise = self._noise * self._rng.standard_normal(self._noise.shape)
             action = np.clip(action + noise, self._low, self._high)
-        observation, own_reward, terminated, _, info = self.env.step(action)
+        observation, own_reward, terminated, _, info = self.body.step(action)
         self.reference_step += 1
         pose = self.body.pose()
         error = pose.error(self.reference.poses[self.reference_step])
