@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from footfall.core.reports import Status
-from footfall.core.scores import Scores, ZooEntry
+from footfall.core.scores import Scores, Start, ZooEntry
 from footfall.core.timer import Timer
 
 LINE_SECONDS = 5.0
@@ -69,7 +69,7 @@ def scores_in_words(scores: Scores) -> str:
         return f"no score ({scores.episodes} episodes ended, and only held-out ones are whole)"
     if scores.env_reward is None:
         return f"no score ({scores.episodes} episodes ended, {scores.faults} of them by a fault)"
-    digits = 2 if abs(scores.env_reward) < 10 else 1  # MiniGrid's returns are all below 1
+    digits = _digits(scores.env_reward)
     words = [f"return {scores.env_reward:,.{digits}f}"]
     if scores.shaping_reward != scores.env_reward:
         words.append(f"shaping {scores.shaping_reward:,.{digits}f}")
@@ -84,14 +84,26 @@ def scores_in_words(scores: Scores) -> str:
 
 
 def entry_in_words(entry: ZooEntry) -> str:
-    return f"{scores_in_words(entry)} (model {entry.id})"
+    start = f", from {start_in_words(entry.start)}" if entry.start else ""
+    return f"{scores_in_words(entry)} (model {entry.id}{start})"
+
+
+def start_in_words(start: Start) -> str:
+    target = f"{start.target:,.{_digits(start.target)}f}"
+    return f"reset step {start.reset_step:,} of {start.reference_steps:,}, target {target}"
+
+
+def _digits(value: float) -> int:
+    return 2 if abs(value) < 10 else 1  # MiniGrid's returns are all below 1
 
 
 def _rows(status: Status) -> Iterator[tuple[str, str]]:
     yield "", status.activity
     left = "" if status.seconds_left is None else f", {_clock(status.seconds_left)} left"
     yield "time", _clock(status.seconds) + left
-    if status.stage:
+    if status.start:
+        yield "stage", f"{status.stage}, {start_in_words(status.start)}"
+    elif status.stage:
         yield "stage", str(status.stage)
     yield "steps", f"{status.steps:,} ({status.steps_per_second:,.0f}/s)"
     yield "updates", f"{status.updates:,} ({status.updates_per_second:,.0f}/s)"

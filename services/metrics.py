@@ -11,7 +11,9 @@ from prometheus_client.registry import Collector
 
 from footfall.core.deployment import ServiceConfig
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport
+from footfall.core.scores import ZooEntry
 from footfall.services.rpc.addresses import advertised, cannot_listen, listening_ip
+from footfall.services.starts import target_share
 from footfall.services.tables import printable
 
 Report = LearnerReport | ActorsReport | EvaluatorReport
@@ -50,6 +52,10 @@ def _of_each_task(name: str, help: str, score: str) -> Iterator[Measure[Evaluato
         yield Measure(f"{prefix}task_{name}", words, partial(read, held_out), "task")
 
 
+def _reset_step(entry: ZooEntry | None) -> int | None:
+    return entry.start.reset_step if entry and entry.start else None
+
+
 LEARNER: tuple[Measure[LearnerReport], ...] = (
     # These three go back on a resume, which Prometheus would take for a counter's restart from 0.
     Measure("steps", "Transitions stored in the whole run.", lambda r: r.steps),
@@ -58,6 +64,21 @@ LEARNER: tuple[Measure[LearnerReport], ...] = (
     Measure("remaining_seconds", "Training time that is left.", lambda r: r.seconds_left),
     Measure("finished", "1 once the run has ended normally.", lambda r: r.activity == "finished"),
     Measure("stage", "The curriculum's stage, from 0.", lambda r: r.stage),
+    Measure(
+        "reset_step",
+        "The reference's step at which this stage starts.",
+        lambda r: r.start.reset_step if r.start else None,
+    ),
+    Measure(
+        "reference_steps",
+        "The reference's length.",
+        lambda r: r.start.reference_steps if r.start else None,
+    ),
+    Measure(
+        "target_reward",
+        "The mean return that passes this stage.",
+        lambda r: r.start.target if r.start else None,
+    ),
     Measure("replay_transitions", "Transitions in the replay.", lambda r: r.replay_size),
     Measure(
         "replay_capacity_transitions", "What the replay can hold.", lambda r: r.replay_capacity
@@ -134,9 +155,24 @@ EVALUATOR: tuple[Measure[EvaluatorReport], ...] = (
     Measure(
         "episode_ratio", "Shares of the latest evaluation's episodes.", _episode_ratios, "score"
     ),
+    Measure(
+        "reset_step",
+        "The reference's step at which the latest evaluation started.",
+        lambda r: _reset_step(r.latest),
+    ),
+    Measure(
+        "target_ratio",
+        "The latest evaluation's mean return, as a share of its stage's target.",
+        lambda r: target_share(r.latest) if r.latest else None,
+    ),
     *_of_each_task("success_ratio", "The success rate", "success_rate"),
     *_of_each_task("env_reward", "The mean return", "env_reward"),
     Measure("record", "The zoo's records in the latest stage.", lambda r: dict(r.records), "score"),
+    Measure(
+        "record_reset_step",
+        "The reference's step from which those were set.",
+        lambda r: _reset_step(r.best),
+    ),
     Measure("evaluations_total", "Checkpoints that were scored.", lambda r: r.evaluations),
     Measure("faults_total", "Simulator faults in evaluation.", lambda r: r.faults),
     Measure("restarts_total", "Workers that were replaced.", lambda r: r.restarts),

@@ -12,6 +12,7 @@ from footfall.core.errors import InputError, nearest
 from footfall.core.files import OutputFile
 from footfall.core.scores import RECORDS, ZooEntry
 from footfall.services.cli.common import CaFile, Json, Run, TokenFile, answer, connect, directory_of
+from footfall.services.starts import first_to_pass
 from footfall.services.tables import estimates, return_style, text_table
 from footfall.services.task_tables import MOST_MODELS, tasks_of_several
 
@@ -39,6 +40,10 @@ def fetch(
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the model.")],
     by: Annotated[str | None, Option(metavar="|".join(RECORDS), help="A record's holder.")] = None,
     id: Annotated[str | None, Option(metavar="ID|last", help="One model of the list.")] = None,
+    stage: Annotated[
+        int | None,
+        Option(metavar="N", help="That stage's best; in a backward run, the model that passed it."),
+    ] = None,
     force: Annotated[bool, Option("--force", help="Replace FILE, whatever it is.")] = False,
     token_file: TokenFile = None,
     ca_file: CaFile = None,
@@ -52,12 +57,36 @@ def fetch(
         raise InputError(f"--by cannot be {by!r}{nearest(by, RECORDS)}")
     if by and id:
         raise InputError("give --by or --id, not both")
+    if stage is not None and (by or id):
+        raise InputError(f"give --stage or {'--by' if by else '--id'}, not both")
     OutputFile(out, force=True)  # refuses a bad place before the download
     with _open(run, token_file, ca_file) as zoo:
-        entry = zoo.find(by, id)
+        entry = zoo.find(by, id) if stage is None else _of_stage(zoo.entries(), stage)
         model = Model.decode(data := zoo.model(entry.id), f"the zoo's model {entry.id}")
     OutputFile(out, force=force or _is_from(out, model.header.origin.run)).write(data)
-    answer(as_json, {**to_plain(entry), "path": str(out)}, f"Wrote model {entry.id} to {out}.")
+    words = f"Wrote model {entry.id} to {out}."
+    if entry.start:
+        words += f" Its episodes start at reset step {entry.start.reset_step:,}."
+    if entry.solved and entry.solved != entry.start:
+        words += f" It passed from step {entry.solved.reset_step:,} too."
+    answer(as_json, {**to_plain(entry), "path": str(out)}, words)
+
+
+def _of_stage(entries: list[ZooEntry], stage: int) -> ZooEntry:
+    from footfall.evaluator.zoo import latest_records
+
+    if stage < 0:
+        raise InputError(f"--stage must be at least 0, not {stage}")
+    if any(each.start for each in entries):
+        if entry := first_to_pass(entries, stage):
+            return entry
+        passed = [each.solved.stage for each in entries if each.solved]
+        hint = f": the furthest that one has is {max(passed)}" if passed else ""
+        raise InputError(f"no model in the zoo has passed stage {stage}{hint}")
+    held = latest_records([each for each in entries if each.stage == stage])
+    if entry := held.get("success_rate") or held.get("shaping_reward"):
+        return entry
+    raise InputError(f"no model in the zoo holds a record of stage {stage}")
 
 
 def _is_from(file: Path, run: str) -> bool:
@@ -88,14 +117,18 @@ def _open(
 def _table(entries: list[ZooEntry]) -> str:
     if not entries:
         return "The zoo is empty."
-    columns = {}
+    columns: dict[str, list[str]] = {}
+    is_backward = any(entry.start for entry in entries)
     for name, style in _STYLES.items():
         values = [getattr(entry, name) for entry in entries]
-        if any(values) or (name not in ("stage", "faults") and set(values) != {None}):
+        if name == "stage" and is_backward:
+            columns |= _starts(entries)
+        elif any(values) or (name not in ("stage", "faults") and set(values) != {None}):
             spans = [name != "length" and getattr(e, f"{name}_interval", None) for e in entries]
             style = return_style(values) if name.endswith("reward") else style
             columns[name] = estimates(values, [span or (None, None) for span in spans], style)
-    words = {
+    passed = [f"from step {e.solved.reset_step:,}" if e.solved else "" for e in entries]
+    words = ({"passed": passed} if is_backward else {}) | {
         "records": [
             ", ".join(
                 record + "?" * (record in entry.contested)
@@ -107,6 +140,16 @@ def _table(entries: list[ZooEntry]) -> str:
         "why": [entry.why for entry in entries],
     }
     return "\n\n".join(filter(None, [text_table(columns | words, left=words), _tasks(entries)]))
+
+
+def _starts(entries: list[ZooEntry]) -> dict[str, list[str]]:
+    starts = [entry.start for entry in entries]
+    style = return_style(each.target for each in starts if each)
+    return {
+        "stage": [str(entry.stage) for entry in entries],
+        "reset_step": [f"{each.reset_step:,}" if each else "-" for each in starts],
+        "target": [format(each.target, style) if each else "-" for each in starts],
+    }
 
 
 def _tasks(entries: list[ZooEntry]) -> str:

@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from footfall.core.deployment import ServiceConfig
 from footfall.core.errors import InputError
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, Process, Task
-from footfall.core.scores import TaskScores, ZooEntry
+from footfall.core.scores import Start, TaskScores, ZooEntry
 from footfall.core.spaces import Spaces
 from footfall.services import metrics
 from footfall.services.metrics import scalars, serve_metrics
@@ -36,11 +36,13 @@ ENTRY = ZooEntry(
     shaping_reward_without_falls=None,
     env_reward_without_falls=None,
     seeds=(),
+    start=Start(0, 299, 0.95),
 )
 REPORTS = (
     LearnerReport(
         steps=1000,
         updates=500,
+        start=Start(20, 279, 19.95),
         losses=(("critic_loss", 1.5), ("q", -20.0)),
         malformed_chunks=3,
         disk_free_bytes=0,
@@ -82,6 +84,10 @@ def text():
         "footfall_learner_disk_free_bytes 0.0",
         'footfall_learner_loss{term="q"} -20.0',
         'footfall_learner_dropped_chunks_total{reason="malformed"} 3.0',
+        "footfall_learner_reset_step 279.0",
+        "footfall_learner_reference_steps 300.0",
+        "footfall_learner_target_reward 19.95",
+        "footfall_evaluator_reset_step 299.0",
         "footfall_evaluator_env_reward 0.0",
         'footfall_evaluator_episode_ratio{score="fall_rate"} 0.25',
         'footfall_evaluator_episode_ratio{score="fault_rate"} 0.2',
@@ -103,7 +109,7 @@ def test_what_is_unknown_is_absent_rather_than_zero(text):
     assert 'success_rate"' not in text
     at_the_start = scalars([LearnerReport(), ActorsReport(), EvaluatorReport(PROCESS)])
     assert at_the_start["learner/steps"] == 0
-    assert not [tag for tag in at_the_start if "reward" in tag or "disk" in tag]
+    assert not [tag for tag in at_the_start if "reward" in tag or "disk" in tag or "reset" in tag]
 
 
 def test_scalars_are_the_same_numbers_as_the_metrics(text):

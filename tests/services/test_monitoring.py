@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 from footfall.core.deployment import ServiceConfig
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, Process, Task
-from footfall.core.scores import TaskScores, ZooEntry
+from footfall.core.scores import Start, TaskScores, ZooEntry
 from footfall.core.spaces import Spaces
 from footfall.services.metrics import serve_metrics
 from footfall.services.monitoring.dashboard import DASHBOARD, panel_queries
@@ -48,6 +48,7 @@ def pendulum_reports(seconds):
         shaping_reward_without_falls=None,
         env_reward_without_falls=None,
         seeds=(),
+        start=Start(0, 199, 0.95),
         tasks=tuple(
             TaskScores(name="a", held_out=held_out, episodes=5, success_rate=0.2, env_reward=-900.0)
             for held_out in (False, True)
@@ -57,6 +58,7 @@ def pendulum_reports(seconds):
         "learner": LearnerReport(
             steps=steps,
             updates=steps,
+            start=entry.start,
             losses=(("critic_loss", 2.0), ("actor_loss", 30.0), ("q", -30.0), ("temperature", 0.2)),
             waiting_seconds=0.1 * seconds,
             disk_free_bytes=10**11,
