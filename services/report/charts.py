@@ -13,10 +13,13 @@ from footfall.services.report.history import Stretch
 from footfall.services.report.plot import Curve, Pen, draw
 from footfall.services.report.runs import Run
 from footfall.services.report.tables import time_unit
+from footfall.services.starts import target_share
 
 Drawn = Sequence[tuple[Run, Pen]]
 
 _TITLES = {
+    "reset_step": "Reset step",
+    "target_share": "Return as a share of the target",
     "env_reward": "Return",
     "shaping_reward": "Shaping reward",
     "success_rate": "Success rate",
@@ -28,6 +31,7 @@ _TITLES = {
     "updates_per_second": "Updates a second",
 }
 _OF_TRAINING = ("training_return", "steps_per_second", "updates_per_second")
+_RETURNS = ("env_reward", "shaping_reward", "training_return")
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def learning_charts(runs: Drawn, group: int) -> list[Chart]:
         each.shaping_reward != each.env_reward for run, _ in runs for each in run.scored
     )
     rates = ("success_rate", "held_out_success_rate", "fall_rate")
-    scores = ["env_reward", *["shaping_reward"] * is_shaped, *rates]
+    scores = ["reset_step", "target_share", "env_reward", *["shaping_reward"] * is_shaped, *rates]
     measures = [*product(scores, ("steps", "seconds")), ("length", "steps")]
     return list(_charts(runs, [*measures, ("training_return", "steps")], group))
 
@@ -62,18 +66,29 @@ def _charts(runs: Drawn, measures: Sequence[tuple[str, str]], group: int = 0) ->
                 label if over == "steps" else f"{label} of training",
                 f"{group} {measure} {over}",
                 shares=measure.endswith("_rate"),
-                from_zero=measure.endswith(("length", "per_second")),
+                from_zero=measure.endswith(("length", "per_second", "reset_step")),
+                whole=measure == "reset_step",
+                against_target=measure == "target_share",
                 stages=_stage_marks(runs[0][0], over, unit) if len(runs) == 1 else (),
             )
             yield Chart(f"{_TITLES[measure]}, over {'steps' if over == 'steps' else 'time'}", svg)
 
 
 def _curve(run: Run, pen: Pen, measure: str, over: str, unit: float) -> Curve:
-    is_score = measure not in _OF_TRAINING
+    if measure == "reset_step":
+        return _staircase(run, pen, over, unit)
+    if run.visits and measure in _RETURNS:  # they grow as the start moves back, learning or not
+        return Curve(pen, np.empty((0, 5)))
+    is_score, is_joined = measure not in _OF_TRAINING, bool(run.visits)
     rows = [
-        (getattr(each, over) / unit, value, *_interval(each, measure), each.stage)
+        (
+            getattr(each, over) / unit,
+            value,
+            *_interval(each, measure),
+            0 if is_joined else each.stage,
+        )
         for each in (run.scored if is_score else run.history.stretches)
-        if (value := getattr(each, measure)) is not None
+        if (value := _value(each, measure)) is not None
     ]
     points = np.array(sorted(rows, key=itemgetter(0)), float).reshape(-1, 5)
     points = points[np.isfinite(points[:, 1])]
@@ -81,18 +96,40 @@ def _curve(run: Run, pen: Pen, measure: str, over: str, unit: float) -> Curve:
         return Curve(pen, points)
 
     def places(entries: Iterable[ZooEntry]) -> list[tuple[float, float]]:
-        pairs = ((getattr(each, over) / unit, getattr(each, measure)) for each in entries)
+        pairs = ((getattr(each, over) / unit, _value(each, measure)) for each in entries)
         return [(x, y) for x, y in pairs if y is not None]
 
     hollow = places(each for each in run.scored if not each.complete)
-    return Curve(pen, points, hollow, *places(filter(None, [run.best])))
+    return Curve(pen, points, hollow, next(iter(places(filter(None, [run.best]))), None))
+
+
+def _staircase(run: Run, pen: Pen, over: str, unit: float) -> Curve:
+    rows = [
+        (end / unit, visit.start.reset_step, nan, nan, 0)
+        for visit in run.visits
+        for end in getattr(visit, over)
+    ]
+    return Curve(pen, np.array(rows, float).reshape(-1, 5), dotted=False)
+
+
+def _value(each: ZooEntry | Stretch, measure: str) -> float | None:
+    if measure == "target_share" and isinstance(each, ZooEntry):
+        return target_share(each)
+    value: float | None = getattr(each, measure)
+    return value
 
 
 def _interval(each: ZooEntry | Stretch, measure: str) -> tuple[float, float]:
     """A checkpoint that was dropped after two or three episodes has one as tall as the chart."""
-    is_whole = isinstance(each, ZooEntry) and each.complete
-    return (is_whole and getattr(each, f"{measure}_interval")) or (nan, nan)
+    if not (isinstance(each, ZooEntry) and each.complete):
+        return nan, nan
+    if measure == "target_share" and each.start:
+        low, high = _interval(each, "env_reward")
+        return low / each.start.target, high / each.start.target
+    return getattr(each, f"{measure}_interval") or (nan, nan)
 
 
 def _stage_marks(run: Run, over: str, unit: float) -> list[tuple[float, int]]:
+    if run.visits:  # the reset step's chart shows its stages
+        return []
     return [(getattr(end, over) / unit, stage + 1) for stage, end in run.stage_ends.items()]

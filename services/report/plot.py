@@ -62,6 +62,7 @@ class Curve:
     points: NDArray[np.float64]  # [n, 5]: x, y, an interval's low and high or NaN, and the stage
     hollow: Sequence[tuple[float, float]] = ()  # those of them that rest on only a few episodes
     star: tuple[float, float] | None = None
+    dotted: bool = True  # at each point, if they are few
 
 
 def draw(
@@ -71,6 +72,8 @@ def draw(
     *,
     shares: bool = False,
     from_zero: bool = False,
+    whole: bool = False,
+    against_target: bool = False,
     stages: Sequence[tuple[float, int]] = (),
 ) -> str:
     """An `<svg>` element. `name` sets its ids apart from those of the page's other charts."""
@@ -85,6 +88,12 @@ def draw(
             above = axes.get_xaxis_transform()
             axes.text(x, 1.02, str(stage), transform=above, color=_FAINT, ha="center")
         _scale(axes, x_label, shares=shares, from_zero=from_zero)
+        if whole:
+            axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+        if against_target:
+            axes.axhline(1, color=_FAINT, linewidth=0.8, zorder=1.8)
+            axes.set_ylim(min(0, axes.dataLim.ymin) - 0.05, max(1, axes.dataLim.ymax) + 0.08)
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
         text = io.StringIO()
         metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(text, format="svg", transparent=True, metadata=metadata)
@@ -96,7 +105,7 @@ def _draw_curve(axes: Axes, curve: Curve, most: int, *, spread: bool) -> None:
     points = thinned(curve.points, most) if is_long else curve.points
     # Stages have different rewards, so no line joins them.
     x, y, low, high, _ = np.insert(points, _stage_starts(points), np.nan, axis=0).T
-    marker = "o" if len(points) <= MOST_DOTS else ""
+    marker = "o" if curve.dotted and len(points) <= MOST_DOTS else ""
     axes.plot(x, y, color=colour, dashes=curve.pen.dashes, marker=marker, markersize=3)
     if spread and is_long:
         axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=1)

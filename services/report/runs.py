@@ -19,6 +19,7 @@ from footfall.core.wire import to_plain
 from footfall.evaluator.zoo import Zoo
 from footfall.services.progress_files import read_progress, read_status
 from footfall.services.redaction import Redactor
+from footfall.services.report.backward import Visit, visits_of
 from footfall.services.report.history import History, Stretch
 from footfall.services.rpc.client import Client
 from footfall.services.rpc.interfaces import ZooShelf
@@ -67,6 +68,11 @@ class Run:
     def stage_ends(self) -> dict[int, ZooEntry | Stretch]:
         """The last that is known of each stage that is over: as a rule, its closing evaluation."""
         return {one.stage: one for one, after in pairwise(self.timeline) if after.stage > one.stage}
+
+    @cached_property
+    def visits(self) -> list[Visit]:
+        """Empty unless it is a backward run."""
+        return visits_of(self.scored, self.status)
 
     def attempt[T](self, what: str, read: Callable[[], T]) -> T | None:
         """A part that cannot be read leaves a line on the page, and the rest is still shown."""

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import chain, compress, groupby
 from typing import Any
 
 from footfall.core.config import Goal
-from footfall.core.scores import TaskScores, ZooEntry
+from footfall.core.scores import Start, TaskScores, ZooEntry
+from footfall.services.report.backward import Visit
 from footfall.services.report.runs import Run
+from footfall.services.starts import target_share
 
 MOST_CHARACTERS = 1000  # of a setting
 MOST_ROWS = 40  # of one run's stages or models; a curriculum can have hundreds
@@ -64,7 +66,9 @@ class Table:
 
 def summary(run: Run) -> Row:
     """The best model's scores, and what the run has cost."""
-    row = scores(run.best)
+    row = _start(run.best.start if run.best else None) | scores(run.best)
+    if run.visits:  # the reset step takes its place
+        row["Length"] = None
     if status := run.status:
         rate = f"{figure(status.steps / status.seconds)} a second" if status.seconds else ""
         row["Steps"] = Cell(f"{status.steps:,}", rate, is_number=True)
@@ -132,10 +136,13 @@ def tasks(runs: Sequence[Run]) -> Table:
 def records(run: Run) -> list[Row]:
     """The models that hold a record."""
     holders = [entry for entry in run.entries or filter(None, [run.best]) if entry.records]
+    if run.visits:  # the table of stages has the earlier ones' models
+        holders = [entry for entry in holders if entry.stage == holders[-1].stage]
     return [
         {
             "Model": Cell(entry.id, "★ the best" if run.best and entry.id == run.best.id else ""),
-            "Stage": _count(entry.stage) if run.stages or entry.stage else None,
+            "Stage": _count(entry.stage) if run.stages or run.visits or entry.stage else None,
+            "Reset step": _count(entry.start.reset_step) if entry.start else None,
             "Records": Cell(", ".join(entry.records), entry.why),
             **scores(entry),
             "Episodes": _count(entry.episodes),
@@ -167,6 +174,62 @@ def stages(run: Run) -> list[Row]:
             }
         )
     return rows
+
+
+def backward_stages(run: Run) -> list[Row]:
+    """Of many stages the dearest and the latest keep a row each, and those between share one."""
+    visits = run.visits
+    alone = set(range(len(visits)))
+    if len(visits) > MOST_ROWS:
+        dearest = sorted(alone, key=lambda index: visits[index].steps_spent, reverse=True)
+        alone = {*dearest[: MOST_ROWS // 2 - 1], len(visits) - 1}
+    groups = groupby(enumerate(visits), lambda pair: pair[0] if pair[0] in alone else None)
+    return [_visited(run, [visit for _, visit in group]) for _, group in groups]
+
+
+def _visited(run: Run, visits: Sequence[Visit]) -> Row:
+    first, last = visits[0], visits[-1]
+    one = last if len(visits) == 1 else None
+    model = one.model if one else None
+    state = "in training" if run.status and run.status.running else "not passed"
+    if last.passed:
+        state = "passed" if one else f"{len(visits):,} passed"
+    solved = model.solved if model and model.solved != model.start else None
+    # Without a zoo, a stage may only be missing from the progress file's sample.
+    skipped = sum(visit.skipped for visit in visits) if run.entries else 0
+    leapt = _span(first.start.stage - skipped, first.start.stage - 1) if one else ""
+    return {
+        "Stage": Cell(_span(first.start.stage, last.start.stage), is_number=True),
+        "Reset step": Cell(_span(first.start.reset_step, last.start.reset_step), is_number=True),
+        "Target": Cell(figure(one.start.target), is_number=True) if one else None,
+        "Return": _estimate(model, "env_reward"),
+        "Of target": _share(target_share(model) if model else None),
+        "Model": Cell(model.id, is_number=True) if model else None,
+        "State": Cell(state, f"from step {solved.reset_step:,} too" if solved else ""),
+        "Steps spent": _count(sum(visit.steps_spent for visit in visits)),
+        "Time spent": _duration(last.seconds[1] - first.seconds[0]),
+        "Skipped before it": Cell(
+            f"{skipped:,}", leapt and f"stage{'s' * (skipped > 1)} {leapt}", is_number=True
+        )
+        if skipped
+        else None,
+    }
+
+
+def _share(share: float | None) -> Cell | None:
+    """Rounded down, so that a near miss does not read 100%."""
+    return None if share is None else Cell(f"{share * 1000 // 1 / 1000:.1%}", is_number=True)
+
+
+def _span(first: int, last: int) -> str:
+    return f"{first:,}" if first == last else f"{first:,} to {last:,}"
+
+
+def _start(start: Start | None) -> Row:
+    if start is None:
+        return {"Reset step": None}
+    aside = f"of {start.reference_steps:,}, target {figure(start.target)}"
+    return {"Reset step": Cell(f"{start.reset_step:,}", aside, is_number=True)}
 
 
 def _endings(goal: Goal, steps: int | None) -> Iterator[str]:

@@ -72,5 +72,7 @@ def _video(run: Run, sources: Sources) -> Video:
         words += filter(ends.get, ends)
         place = f" in {played.env.id}" if played.env and played.env.id != run.env else ""
         place += f", task {episode.task}," if episode.task else ""
+        if played.env and played.env.tracking:
+            place += f" from reset step {played.env.tracking.reset_step:,}"
         caption = f"Model {id}{place} on seed {episode.seed}: {', '.join(words)}"
         return Video(run, caption, out.read_bytes())
