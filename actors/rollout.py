@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -18,11 +18,12 @@ from footfall.actors.watchers import WatcherError
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.latents import latent_noise
-from footfall.core.rollouts import Frame, Played, Rollout, Trajectory
+from footfall.core.rollouts import Frame, Pixels, Played, Rollout, Trajectory
 from footfall.core.spaces import Floats, Spaces
 from footfall.sims.factory import make
 from footfall.sims.families import family_of, seed_is_task
-from footfall.sims.rendering import pace
+from footfall.sims.rendering import pace, side_by_side
+from footfall.sims.tracking.film import ReferenceFilm
 
 if TYPE_CHECKING:
     from footfall.core.policy import Policy
@@ -42,6 +43,7 @@ class RolloutSimulator(WatchedSimulator):
         self.name, self.rng = 0, np.random.default_rng(0)
         self.frames: list[Frame] = []
         self._twin: Twin | None = None
+        self._reference: ReferenceFilm | None = None
 
     def reset(self, seed: int) -> Floats:
         self.name, self.rng = seed, np.random.default_rng([seed, _NOISE])
@@ -72,6 +74,10 @@ class RolloutSimulator(WatchedSimulator):
         if twin := self._twin:
             self._twin = None
             twin.close()
+        if reference := self._reference:
+            self._reference = None
+            with suppress(Exception):  # it may be what has failed
+                reference.close()
         super().close()
 
     def _goes_on(self) -> bool:
@@ -82,8 +88,18 @@ class RolloutSimulator(WatchedSimulator):
             return
         stride, fps = pace(self.camera.step_rate, self.rollout.speed)
         if self._length % stride == 0 or not self.running:
-            pixels = self._twin.beside(self.shoot()) if self._twin else self.shoot()
-            self.frames.append(Frame(self.name, self._length, pixels, fps))
+            self.frames.append(Frame(self.name, self._length, self._picture(), fps))
+
+    def _picture(self) -> Pixels:
+        pixels = self.shoot()
+        views = [(pixels, f"original: step {self._length}")]
+        if self._config.tracking:
+            plain = not self._spaces.images
+            self._reference = self._reference or ReferenceFilm(self._config, plain=plain)
+            views = self._reference.views(self.build(), pixels)
+        if self._twin:
+            views.append(self._twin.view())
+        return side_by_side(*views) if views[1:] else pixels
 
 
 class RolloutPlayer(Player):

@@ -14,7 +14,6 @@ from footfall.core.scores import Episode
 from footfall.core.spaces import Spaces
 from footfall.sims import states
 from footfall.sims.factory import make
-from footfall.sims.rendering import side_by_side
 from footfall.sims.task import spaces_of
 
 
@@ -68,15 +67,15 @@ class Twin:
         if parted and self._parted_at is None:
             self._parted_at = self._steps
 
-    def beside(self, pixels: Pixels) -> Pixels:
-        """The first's frame and its own. It stands still once its episode has ended."""
+    def view(self) -> tuple[Pixels, str]:
+        """Its frame and a caption. It stands still once its episode has ended."""
         if self._second.camera:
             self._picture = self._second.shoot()
         assert self._picture is not None
         caption = "replay" if self._second.running or self._first.moment.last else "replay, ended"
         if self._parted_at is not None:
-            caption += f": parted at step {self._parted_at}"
-        return side_by_side((pixels, f"original: step {self._steps}"), (self._picture, caption))
+            caption += f": parted after {self._parted_at} steps"
+        return self._picture, caption
 
     def replay(self) -> Replay:
         whole = vars(self._fault or self._second.episode())

@@ -149,7 +149,7 @@ class Request:
         if not (self.replay_env or self.replay_set):
             return None
         if self.replay_env and self.replay_env != env.id:  # it would not know the first's arguments
-            env = EnvConfig(self.replay_env, time_limit=env.time_limit)
+            env = EnvConfig(self.replay_env, time_limit=env.time_limit, tracking=env.tracking)
         return Sources(None, (self.replay_set,)).config({"env": to_plain(env)}).env
 
 
