@@ -134,13 +134,19 @@ class Planner:
         with without_collections():
             from footfall.sims.task import describe
 
-        if (key := env_key(env)) not in self._tasks:
+        if (key := env_key(env.build)) not in self._tasks:
             try:
-                self._tasks[key] = describe([env])
+                self._tasks[key] = describe([env.build])
             except InputError as error:
                 self._tasks[key] = error
         if isinstance(task := self._tasks[key], InputError):
             raise InputError(str(task))
+        if (
+            env.tracking
+            and task.course
+            and env.tracking.reset_step >= len(task.course.returns_to_go)
+        ):
+            return describe([env])  # which refuses it
         return task
 
 

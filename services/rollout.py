@@ -118,7 +118,7 @@ class _Work:
                 self.request.latent_for(plan.read)
             except InputError as error:
                 raise InputError(printable(f"{plan.path}: {error}")) from error
-        for plan in {env_key(plan.env): plan for plan in plans}.values():
+        for plan in {env_key(plan.env.build): plan for plan in plans}.values():
             rehearse(plan.env, plan.task.spaces, self.request.rollout(plan.env))
 
     def play(self, job: Job) -> Result:

@@ -18,6 +18,8 @@ from footfall.services.model_jobs import Outcome, env_key
 from footfall.services.tables import csv_bytes, estimates, printable, return_style, text_table
 from footfall.services.task_tables import tasks_of_one, tasks_of_several
 
+ONE_START = "--set env.tracking.reset_step=0"
+
 # The scores that a table shows: the heading and the format of each.
 SHOWN = {
     "env_reward": ("return", ",.1f"),
@@ -103,11 +105,14 @@ def best_first(standings: Sequence[Standing]) -> list[Standing]:
 def as_table(standings: Sequence[Standing], by: Record | None = None) -> str:
     groups = _by_env(standings)
     envs = [group[0].env for group in groups if group[0].env]
+    builds = list({env_key(env.build): env.build for env in envs}.values())
     parts = []
     for group, env in zip(groups, envs, strict=True):
         scores = [each.scores for each in group if each.scores]
         seeds, record = scores[0].seeds, _deciding(scores, by)
-        title = f"{_name(env, envs)}: {scores[0].episodes} episodes from seed {min(seeds)}"
+        start = f" from reset step {env.tracking.reset_step:,}" if env.tracking else ""
+        title = _name(env.build, builds) + start
+        title += f": {scores[0].episodes} episodes from seed {min(seeds)}"
         title += f", ranked by {record}" * (len(group) > 1) + ", with 95% intervals"
         table = text_table(dict(_columns(group, scores)), left={"model"})
         parts.append("\n".join([printable(title), table, *map(printable, _remarks(group))]))
@@ -115,6 +120,10 @@ def as_table(standings: Sequence[Standing], by: Record | None = None) -> str:
             parts.append(tasks_of_one(scores[0]))
         else:
             parts.append(tasks_of_several("rank", [str(each.rank) for each in group], scores))
+    if len(builds) < len(set(map(env_key, envs))):
+        parts.append(
+            f"Returns from different reset steps do not compare. For one ranking, add {ONE_START}."
+        )
     if failed := [each for each in standings if not each.scores]:
         lines = (printable(f"  {each.error}") for each in failed)
         parts.append("\n".join([f"Left out, {len(failed)} of {len(standings)}:", *lines]))
@@ -224,6 +233,8 @@ def _row(standing: Standing) -> dict[str, Any]:
         "env_settings": env and env_key(env),
         "note": origin and origin.note,
     }
+    if env and env.tracking:
+        row["reset_step"] = env.tracking.reset_step
     return row | _task_cells(scores) if scores else row
 
 

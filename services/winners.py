@@ -17,7 +17,7 @@ from footfall.evaluator.ranking import ranks
 from footfall.evaluator.zoo import Zoo
 from footfall.services.model_jobs import Outcome, Plan, env_key
 from footfall.services.run_directory import RunDirectory
-from footfall.services.standings import Result
+from footfall.services.standings import ONE_START, Result
 from footfall.services.tables import printable
 
 if TYPE_CHECKING:
@@ -34,6 +34,10 @@ class Collection:
     def reserved(self, plans: Sequence[Plan]) -> Iterator[None]:
         """Refuses, before any episode is played, a zoo that could not take these models."""
         if len({env_key(plan.env) for plan in plans}) > 1:
+            if len({env_key(plan.env.build) for plan in plans}) == 1:
+                raise InputError(
+                    f"a zoo is for one reset step, and these models have several: add {ONE_START}"
+                )
             ids = dict.fromkeys(plan.env.id for plan in plans)
             what = ", ".join(ids) + " with different settings" * (len(ids) == 1)
             raise InputError(f"a zoo is for one env, and these models have {what}: add --where")

@@ -29,5 +29,9 @@ def export(
     for end in ends:
         way, shape = "out" if end is ends[-1] else "in ", ", ".join(map(str, end["shape"]))
         lines.append(f"  {way} {end['name']!r}: {end['dtype']} [{shape}]")
+    if done.description["env"].get("tracking"):
+        lines.append(
+            "These are the tracking env's observations and actions: they need its reference."
+        )
     plain = {"path": str(out), "largest_error": done.largest_error, **done.description}
     answer(as_json, plain, "\n".join(lines))
