@@ -20,10 +20,10 @@ from footfall.core.errors import InputError
 from footfall.core.latents import latent_noise
 from footfall.core.rollouts import Frame, Pixels, Played, Rollout, Trajectory
 from footfall.core.spaces import Floats, Spaces
-from footfall.sims.factory import make
 from footfall.sims.families import family_of, seed_is_task
 from footfall.sims.rendering import pace, side_by_side
 from footfall.sims.tracking.film import ReferenceFilm
+from footfall.sims.tracking.stand_in import make_replay
 
 if TYPE_CHECKING:
     from footfall.core.policy import Policy
@@ -52,7 +52,7 @@ class RolloutSimulator(WatchedSimulator):
         task_seed = self.task_seeds.get(seed, seed)
         flat = super().reset(task_seed)
         if self.rollout.replay:
-            self._twin = self._twin or Twin(self, self._spaces, self._sources)
+            self._twin = self._twin or Twin(self, self._config, self._spaces, self._sources)
             self._twin.begin(task_seed)
         self._film()
         return flat
@@ -159,7 +159,7 @@ class RolloutPlayer(Player):
 def rehearse(env: EnvConfig, spaces: Spaces, rollout: Rollout) -> None:
     """Refuses a film, a teacher, a predictor or a replay that cannot work, in this process."""
     for config in filter(None, (env, rollout.replay) if rollout.speed else ()):
-        _check_it_draws(config)
+        _check_it_draws(config, env)
     if not (rollout.teacher or rollout.reward_predictor or rollout.replay):
         return
     with closing(RolloutSimulator(env, spaces, replace(rollout, speed=None), {})) as simulator:
@@ -173,10 +173,10 @@ def rehearse(env: EnvConfig, spaces: Spaces, rollout: Rollout) -> None:
             return  # the env's own fault, which a real episode will report
 
 
-def _check_it_draws(config: EnvConfig) -> None:
+def _check_it_draws(config: EnvConfig, original: EnvConfig) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):  # Gymnasium only warns of an unknown mode
-            env = make(config, render_mode="rgb_array")
+            env = make_replay(config, original, render_mode="rgb_array")
         with closing(env):
             if "rgb_array" not in env.metadata.get("render_modes", ()):
                 raise InputError("it has no render mode rgb_array")

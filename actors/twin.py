@@ -8,22 +8,35 @@ from typing import Any, Literal
 import numpy as np
 
 from footfall.actors.watched import WatchedSimulator
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.rollouts import Pixels, Replay, Rollout
 from footfall.core.scores import Episode
 from footfall.core.spaces import Spaces
 from footfall.sims import states
-from footfall.sims.factory import make
+from footfall.sims.factory import Env
 from footfall.sims.task import spaces_of
+from footfall.sims.tracking.stand_in import make_replay
+
+
+class _Second(WatchedSimulator):
+    original: EnvConfig
+
+    def _unwatched(self, **options: Any) -> Env:
+        if self._config.tracking:
+            return make_replay(self._config, self.original, **options)
+        return super()._unwatched(**options)
 
 
 class Twin:
-    def __init__(self, first: WatchedSimulator, spaces: Spaces, sources: Mapping[str, str]) -> None:
+    def __init__(
+        self, first: WatchedSimulator, config: EnvConfig, spaces: Spaces, sources: Mapping[str, str]
+    ) -> None:
         self._first = first
         rollout = first.rollout
         assert rollout.replay is not None
         self._name, self._part_at = rollout.replay.id, rollout.part_at
-        with closing(make(rollout.replay)) as env:
+        with closing(make_replay(rollout.replay, config)) as env:
             own = spaces_of(env)
         if (own.action_shape, own.discrete) != (spaces.action_shape, spaces.discrete):
             difference = replace(spaces, fields=own.fields).difference(own)
@@ -32,7 +45,8 @@ class Twin:
         alike = Rollout(
             past_termination=rollout.past_termination, keep=rollout.keep, speed=rollout.speed
         )
-        self._second = WatchedSimulator(rollout.replay, own, alike, sources)
+        self._second = _Second(rollout.replay, own, alike, sources)
+        self._second.original = config
 
     def begin(self, seed: int) -> None:
         """The seed gives both the same goal. Where it fits, the first's state is copied too."""

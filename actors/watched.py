@@ -108,14 +108,17 @@ class WatchedSimulator(Simulator):
         """An env may give the same array at each step."""
         return deepcopy(observation) if self.rollout.reward_predictor else observation
 
+    def _unwatched(self, **options: Any) -> Env:
+        return make(self._config, **options) if options else super()._make()
+
     def _make(self) -> Env:
         rollout = self.rollout
         if rollout.speed:
             choose_opengl()
-            env = make(self._config, render_mode="rgb_array")
+            env = self._unwatched(render_mode="rgb_array")
             self.camera = Camera(env, plain=not self._spaces.images)
         else:
-            env = super()._make()
+            env = self._unwatched()
         self._witness = _Witness(env)
         self._watchers = []
         if rollout.teacher:

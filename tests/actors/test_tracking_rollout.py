@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from footfall.actors.player import Jobs
-from footfall.actors.rollout import RolloutPlayer
+from footfall.actors.rollout import RolloutPlayer, rehearse
 from footfall.actors.shift import Shift
 from footfall.core.env_config import EnvConfig, TrackingConfig
 from footfall.core.errors import InputError
@@ -77,6 +77,20 @@ def test_past_a_fall_an_episode_still_ends_with_the_reference(recorded):
     episode, _ = play(recorded[0], 1.0, past_termination=True, replay=recorded[0])
     assert episode.terminated_at < episode.length == episode.replay.episode.length == STEPS - 8
     assert episode.replay.largest_gap == 0
+
+
+def test_a_shorter_limit_counts_from_the_reset_step(recorded):
+    episode, _ = play(replace(recorded[0], time_limit=3), 0.0, past_termination=True)
+    assert episode.length == 3
+
+
+def test_a_replay_under_other_physics_starts_on_the_same_reference_and_leaves_it(recorded):
+    env = recorded[0]
+    slow = replace(env, kwargs=env.kwargs | {"frame_skip": 1})
+    replay = play(env, 1.0, replay=slow, part_at=0.01)[0].replay
+    assert (replay.start_gap, replay.parted_at, replay.episode.fault) == (0, 1, None)
+    with pytest.raises(InputError, match="Hopper-v5 cannot follow the reference"):
+        rehearse(env, describe([env]).spaces, Rollout(replay=replace(env, id="Hopper-v5")))
 
 
 def test_a_command_may_move_a_models_start_but_not_off_its_reference(recorded, tmp_path):
