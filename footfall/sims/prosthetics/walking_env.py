@@ -62,7 +62,6 @@ class WalkingEnv[TaskT: Task](gymnasium.Env[Doubles, NDArray[np.float32]], ABC):
         self.metadata = self.metadata | {"render_fps": 1 / (FRAME_SECONDS * settings.frame_skip)}
         self._settings = settings
         self.frame_skip = settings.frame_skip
-        self.is_noisy = settings.excitation_noise > 0
         self.max_frames = settings.max_frames or frames
         load_opensim()  # before the models, so that a platform without it is told so
         if settings.model is None:

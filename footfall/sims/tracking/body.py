@@ -49,6 +49,10 @@ class Body(ABC):
         """The simulator's own reset, which may place goals that are no part of its state."""
         return self.env.reset(seed=seed)[0]
 
+    def forget(self, seed: int) -> None:
+        """Clears what an episode has left outside the state: an env's flags, a wrapper's counts."""
+        self.reset(seed)
+
     def step(self, action: Any) -> Outcome:
         return self.env.step(action)
 

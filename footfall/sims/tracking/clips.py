@@ -49,15 +49,16 @@ class Clip:
                 f"env.kwargs.version={self.version} --set env.kwargs.step_seconds={self.seconds:g}"
             )
 
-    def instants(self, config: TrackingConfig, *, body: Body, holding: bool) -> list[Instant]:
+    def instants(self, config: TrackingConfig, body: Body, *, holding: bool) -> list[Instant]:
         """The frames that the settings choose; `holding` is as the humanoid takes it."""
-        steps, humanoid = span(config, self.steps, f"the clip {self.name}"), body.env.unwrapped
+        steps = span(config, self.steps, f"the clip {self.name}")
+        humanoid: Any = body.env.unwrapped
         instants = []
         for frame in range(steps.start, steps.stop + 1):
             positions, speeds = self.positions[frame], self.speeds[frame]
             if not (np.isfinite(positions).all() and np.isfinite(speeds).all()):
                 raise InputError(f"at step {frame}, the clip {self.name} is not finite")
-            observation = humanoid.take_cmu_pose(positions, speeds, holding)  # type: ignore[attr-defined]
+            observation = humanoid.take_cmu_pose(positions, speeds, holding)
             instants.append(Instant.of(body, observation))
         return instants
 
@@ -72,7 +73,7 @@ def read_clip(name: str, file: str | None) -> Clip:
     if not (path := Path(file).expanduser() if file else shipped).is_file():
         raise InputError(f"there is no file {path.absolute()}, which env.tracking.clips names")
     try:
-        with h5py.File(path, "r", locking=False) as clips:
+        with h5py.File(path, "r") as clips:
             if name not in (names := list(clips)):
                 if file:
                     raise InputError(f"{path} has no clip {name}{nearest(name, names)}")

@@ -49,6 +49,7 @@ class Tracking(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         step = self._checked(options.get("reset_step", self.config.reset_step))
         if self._rng.random() < options.get("revisit", 0):
             step = int(self._rng.integers(step, len(reference)))
+        self.body.forget(reference.seed)
         self.body.restore(reference.states[step], reference.carried[step])
         if seed is not None:
             self.body.seed(seed)

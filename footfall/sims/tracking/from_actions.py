@@ -1,6 +1,6 @@
 """A reference from a `.npy` of actions, which are replayed without noise."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from footfall.core.env_config import TrackingConfig
 from footfall.core.errors import InputError
 from footfall.sims import mujoco_warnings
 from footfall.sims.tracking.body import Body
+from footfall.sims.tracking.clips import Clip
 from footfall.sims.tracking.reference import Instant, Reference, ends_early, span
 
 MOST_SLOW_STEPS = 1000  # OpenSim replays them within the time that a worker has for setting up
@@ -39,21 +40,14 @@ def from_reset(path: Path, config: TrackingConfig, body: Body) -> Reference:
     return Reference.of(instants, actions[steps.start :], seed=seed)
 
 
-def along_clip(
-    path: Path,
-    config: TrackingConfig,
-    body: Body,
-    measured: Callable[[TrackingConfig], Sequence[Instant]],
-    clip_steps: int,
-    pay: Pay,
-) -> Reference:
+def along_clip(path: Path, clip: Clip, config: TrackingConfig, body: Body, pay: Pay) -> Reference:
     """The first action is taken in the clip's frame `start_step`."""
     actions = _open(path, body)
     count = len(span(replace(config, start_step=0), len(actions), str(path)))
-    if count > (left := clip_steps - config.start_step) > 0:
+    if count > (left := clip.steps - config.start_step) > 0:
         raise ends_early(f"{path} goes on past the end of the clip {config.clip}", left, 0)
     actions = _valid(actions[:count], path, body)
-    frames = measured(replace(config, steps=count))
+    frames = clip.instants(replace(config, steps=count), body, holding=False)
     body.restore(frames[0].state)
     instants, rewards = [frames[0]], []
     for step, frame in enumerate(frames[1:]):

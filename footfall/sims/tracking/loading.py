@@ -4,7 +4,6 @@ import hashlib
 import sys
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
@@ -98,13 +97,12 @@ def _made(
     pay: from_actions.Pay,
 ) -> Reference:
     suffix = path.suffix.lower() if path else None
-    if clip and path:
-        measured = partial(clip.instants, body=body, holding=False)
-        clip.require_fit(body)
-        return from_actions.along_clip(path, config, body, measured, clip.steps, pay)
     if clip:
         clip.require_fit(body)
-        return Reference.of(clip.instants(config, body=body, holding=True))
+        body.reset(0)
+        if path:
+            return from_actions.along_clip(path, clip, config, body, pay)
+        return Reference.of(clip.instants(config, body, holding=True))
     assert path is not None
     if suffix == ".npy":
         return from_actions.from_reset(path, config, body)

@@ -33,7 +33,8 @@ class MujocoBody(Body):
 
     def reset(self, seed: int) -> Any:
         observation = super().reset(seed)
-        self._bind()  # dm_control's composer compiles a new model
+        if (physics := states.physics_of(self.env)) and physics[1] is not self._data:
+            self._bind()  # dm_control's composer compiles a new model
         return observation
 
     def pose(self) -> Pose:

@@ -7,7 +7,8 @@ import numpy as np
 from footfall.sims.factory import Env
 from footfall.sims.prosthetics.opensim_package import load_opensim
 from footfall.sims.prosthetics.walking_env import WalkingEnv
-from footfall.sims.tracking.body import Body, Outcome, Pose, Values
+from footfall.sims.states import State
+from footfall.sims.tracking.body import Body, Carried, Outcome, Pose, Values
 
 
 class OpenSimBody(Body):
@@ -18,6 +19,7 @@ class OpenSimBody(Body):
         assert isinstance(env.unwrapped, WalkingEnv)
         self.walker = env.unwrapped
         self._simulator = simulator = self.walker.simulator
+        self._generator: np.random.Generator | None = None
         rotational = load_opensim().Coordinate.Rotational
         self.coordinates = list(simulator.model.getCoordinateSet())
         self.is_angle = np.array([c.getMotionType() == rotational for c in self.coordinates])
@@ -32,12 +34,29 @@ class OpenSimBody(Body):
     def controls(self) -> Values:
         return np.array(self._simulator.save().excitations)
 
+    def forget(self, seed: int) -> None:
+        """Its state is all that there is."""
+
+    def save(self) -> State:
+        self._take_generator()
+        return super().save()
+
+    def restore(self, state: State, carried: Carried | None = None) -> Any:
+        self._take_generator()
+        return super().restore(state)
+
     def step(self, action: Any) -> Outcome:
+        self._take_generator()
         outcome = super().step(action)
         # The integrator's step size cannot be restored, so each decision starts it anew.
         self._simulator.restore(self._simulator.save())
         return outcome
 
     def seed(self, seed: int) -> None:
-        if not self.walker.is_noisy:  # else the generator is part of the state
-            super().seed(seed)
+        self._generator = self.walker.np_random
+        super().seed(seed)
+
+    def _take_generator(self) -> None:
+        """That of the excitations' noise is part of the state, so a reset's seed must not last."""
+        if self._generator is not None:
+            self.walker.np_random, self._generator = self._generator, None
