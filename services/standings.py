@@ -169,13 +169,19 @@ def _by_env(standings: Sequence[Standing]) -> list[list[Standing]]:
 
 def _name(env: EnvConfig, among: Sequence[EnvConfig]) -> str:
     """Its id, and the settings that tell it from others with that id."""
-    namesakes = [to_plain(each) for each in among if each.id == env.id]
+    namesakes = [_settings(each) for each in among if each.id == env.id]
     own = [
         f"{key}={json.dumps(value)}"
-        for key, value in to_plain(env).items()
-        if any(each[key] != value for each in namesakes)
+        for key, value in _settings(env).items()
+        if any(each.get(key, value) != value for each in namesakes)
     ]
     return f"{env.id} ({', '.join(own)})" if own else env.id
+
+
+def _settings(env: EnvConfig) -> dict[str, Any]:
+    plain: dict[str, Any] = to_plain(env)
+    tracking = plain.pop("tracking") or {}
+    return plain | {f"tracking.{key}": value for key, value in tracking.items()}
 
 
 def _columns(group: list[Standing], scores: list[Scores]) -> Iterator[tuple[str, list[str]]]:

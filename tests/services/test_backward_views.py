@@ -91,8 +91,8 @@ def test_in_any_other_run_a_stage_gives_its_best(tmp_path):
 
 
 def test_models_are_ranked_only_with_those_of_their_reset_step():
-    def standing(reward, step):
-        env = EnvConfig("Walk-v0", tracking=TrackingConfig("walk", reset_step=step))
+    def standing(reward, step, reference="walk"):
+        env = EnvConfig("Walk-v0", tracking=TrackingConfig(reference, reset_step=step))
         return Standing(Path("model"), score([Episode(0, reward, reward)]), env=env)
 
     standings = ranked([standing(9, 90), standing(20, 0), standing(30, 0)])
@@ -101,5 +101,7 @@ def test_models_are_ranked_only_with_those_of_their_reset_step():
     assert "Walk-v0 from reset step 90: " in table
     assert table.endswith("add --set env.tracking.reset_step=0.")
     assert "do not compare" not in as_table(standings[1:])
+    other = as_table([standing(1, 5), standing(1, 5, "run.npy")])
+    assert 'Walk-v0 (tracking.reference="run.npy") from reset step 5: ' in other
     rows = csv.DictReader(io.StringIO(as_csv(standings).decode()))
     assert [row["reset_step"] for row in rows] == ["90", "0", "0"]
