@@ -141,7 +141,9 @@ def records(run: Run) -> list[Row]:
     return [
         {
             "Model": Cell(entry.id, "★ the best" if run.best and entry.id == run.best.id else ""),
-            "Stage": _count(entry.stage) if run.stages or run.visits or entry.stage else None,
+            "Stage": _count(entry.stage)
+            if not entry.start and (run.stages or entry.stage)
+            else None,
             "Reset step": _count(entry.start.reset_step) if entry.start else None,
             "Records": Cell(", ".join(entry.records), entry.why),
             **scores(entry),

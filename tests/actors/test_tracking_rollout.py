@@ -73,6 +73,17 @@ def test_the_reference_plays_in_step_beside_the_policy_which_it_leaves_alone(rec
     assert (policy[-1] != reference[-1]).any()
 
 
+@pytest.mark.usefixtures("opensim")
+def test_filming_an_opensim_body_beside_its_reference_leaves_its_episode_alone(tmp_path):
+    np.save(path := tmp_path / "rest.npy", np.full((2, 19), 0.05))
+    env = EnvConfig("footfall/Prosthetics-v0", tracking=TrackingConfig(str(path)))
+    episode, frames = play(env, 0.9, speed=1)
+    assert episode == play(env, 0.9)[0]
+    first, last = (np.hsplit(frames[index][BAR:], 2) for index in (0, -1))
+    assert np.array_equal(*first)
+    assert not np.array_equal(*last)
+
+
 def test_past_a_fall_an_episode_still_ends_with_the_reference(recorded):
     episode, _ = play(recorded[0], 1.0, past_termination=True, replay=recorded[0])
     assert episode.terminated_at < episode.length == episode.replay.episode.length == STEPS - 8
