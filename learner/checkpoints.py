@@ -30,6 +30,7 @@ class Counters:
     episodes: int = 0
     stage: int = 0
     stage_began: int = 0
+    earlier_stages: int = 0  # before `stage`, whose steps are still in the replay
     received: dict[str, int] = field(default_factory=dict)
     unscored: tuple[str, ...] = ()  # checkpoints that the evaluator may not skip
     tasks: dict[str, TaskProgress] = field(default_factory=dict)  # the curriculum's

@@ -13,7 +13,7 @@ from footfall.core.hub import NOTICE_SECONDS, Hub
 from footfall.core.model_file import Model
 from footfall.core.records import Backward, Broadcast, Phase
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, StopReason
-from footfall.core.scores import ZooEntry
+from footfall.core.scores import Start, ZooEntry
 from footfall.core.timer import Timer
 from footfall.core.wire import fingerprint, scoring_fingerprint
 from footfall.learner.algorithms.cpu import tuned_for_updates
@@ -100,7 +100,7 @@ class Learner:
     def _advance(self) -> None:
         if not self.training.config.backward:  # there the model that passed closes the stage
             self.training.save(must_be_scored=True)
-        self.training.advance(self._latest)
+        self.training.advance(self._passing)
         self._announce_stage()
 
     def wait_for_scores(self) -> None:
@@ -122,6 +122,11 @@ class Learner:
         if self.evaluator_report and self.evaluator_report.failure:
             raise RunError(self.evaluator_report.failure)
         self._finished = True
+
+    @property
+    def unpassed(self) -> Start | None:
+        """The stage that a backward curriculum is in, unless a model has passed it."""
+        return None if self._passing else self.training.curriculum.start
 
     def linger(self) -> None:
         """Keep telling the other roles that the run is over, until a signal."""
@@ -274,6 +279,12 @@ class Learner:
         return self.evaluator_report.latest if self.evaluator_report else None
 
     @property
+    def _passing(self) -> ZooEntry | None:
+        """The best counts too: a later score may have come while this learner was away."""
+        best = self.evaluator_report.best if self.evaluator_report else None
+        return next(filter(self.training.curriculum.passed, (self._latest, best)), None)
+
+    @property
     def _must_end_now(self) -> bool:
         return self._requests.signals > 1
 
@@ -294,17 +305,13 @@ class Learner:
 
     def _stage_is_over(self) -> bool:
         """A backward stage can only be passed."""
-        curriculum = self.training.curriculum
-        return curriculum.passed(self._latest) or (self._is_spent and not curriculum.backward)
+        return bool(self._passing) or (self._is_spent and not self.training.config.backward)
 
     def _is_stuck(self) -> bool:
         """Whether a stage's budget is spent, and the model that it ended with has not passed."""
-        training, latest = self.training, self._latest
-        is_last = latest and (latest.stage, latest.updates) == (
-            training.curriculum.stage,
-            training.updates,
-        )
-        return bool(is_last) and self._is_spent and not self._stage_is_over()
+        now, latest = (self.training.curriculum.stage, self.training.updates), self._latest
+        is_scored = latest is not None and (latest.stage, latest.updates) == now
+        return is_scored and self._is_spent and not self._stage_is_over()
 
     def _reason_to_stop(self) -> StopReason | None:
         stop, curriculum = self.training.config.stop, self.training.curriculum
@@ -315,7 +322,14 @@ class Learner:
                 return "return"
             if self._stage_is_over():
                 return "curriculum"
-        if self._reached(stop.steps) or self._is_stuck():
+        if self._is_stuck():
+            log.warning(
+                "%s was not passed in its %s steps: resume with a larger backward.stage_steps",
+                curriculum.stage_in_words,
+                f"{curriculum.stages[curriculum.stage].steps:,}",
+            )
+            return "steps"
+        if self._reached(stop.steps):
             return "steps"
         if stop.minutes and time.monotonic() - self._began >= 60 * stop.minutes:
             return "minutes"
@@ -323,15 +337,7 @@ class Learner:
 
     def _announce_stage(self) -> None:
         curriculum = self.training.curriculum
-        name = curriculum.stages[curriculum.stage].name
-        if start := curriculum.start:
-            name = f"from step {start.reset_step} of the reference"
-        log.info(
-            "stage %d%s begins at step %d",
-            curriculum.stage,
-            name and f" ({name})",
-            curriculum.began,
-        )
+        log.info("%s begins at step %d", curriculum.stage_in_words, curriculum.began)
 
     def _seconds_left(self) -> float | None:
         stop, elapsed = self.training.config.stop, time.monotonic() - self._began

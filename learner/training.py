@@ -202,6 +202,7 @@ class Training:
             episodes=self.episodes,
             stage=self.curriculum.stage,
             stage_began=self.curriculum.began,
+            earlier_stages=self.curriculum.stage - self.curriculum.oldest_kept,
             tasks=dict(self.curriculum.tasks),
             received=dict(self.intake.received),
             unscored=self.unscored,

@@ -10,7 +10,7 @@ from footfall.core.model_file import Model, Origin
 from footfall.core.records import Chunk
 from footfall.core.spaces import Spaces
 from footfall.core.wire import encode_chunk
-from footfall.learner.checkpoints import Checkpoints
+from footfall.learner.checkpoints import Checkpoint, Checkpoints
 from footfall.learner.journal import Journal
 
 _EXPERTS = "scripted experts"
@@ -20,7 +20,7 @@ def check(start: StartConfig, spaces: Spaces) -> None:
     for path in filter(None, (start.model, start.teacher)):
         read_model(path, spaces)
     if start.replay:
-        replay_origin(Path(start.replay).expanduser(), spaces)
+        replay_checkpoint(Path(start.replay).expanduser(), spaces)
 
 
 def note(start: StartConfig, sources: Iterable[Origin]) -> str:
@@ -37,21 +37,20 @@ def read_model(path: str, spaces: Spaces) -> Model:
     return model
 
 
-def replay_origin(source: Path, spaces: Spaces) -> Origin:
-    """Of the newest checkpoint of the run in `source`, which holds that stage's transitions."""
-    checkpoints = Checkpoints(source)
-    if not (ids := checkpoints.ids()) or not Journal(source).segments():
+def replay_checkpoint(source: Path, spaces: Spaces) -> Checkpoint:
+    """The newest of the run in `source`, which says what its replay holds."""
+    if not (checkpoint := Checkpoints(source).newest_whole()) or not Journal(source).segments():
         raise InputError(f"start.replay: {source} is no run directory with a replay")
-    header = checkpoints.model(ids[-1]).header
-    _require_same(header.spaces, spaces, str(source))
-    return header.origin
+    _require_same(checkpoint.model.header.spaces, spaces, str(source))
+    return checkpoint
 
 
 def copy_replay(source: Path, journal: Journal, spaces: Spaces) -> Origin:
-    origin = replay_origin(source, spaces)
+    checkpoint = replay_checkpoint(source, spaces)
+    origin = checkpoint.model.header.origin
     journal.drop_before(journal.position)  # an earlier copy that was interrupted
     for _, chunk in Journal(source).read(spaces):
-        if chunk.label.stage == origin.stage:
+        if 0 <= origin.stage - chunk.label.stage <= checkpoint.counters.earlier_stages:
             copy = Chunk(replace(chunk.label, stage=0), chunk.transitions)
             journal.append(encode_chunk(copy), len(chunk.transitions))
     return origin

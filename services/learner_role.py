@@ -24,7 +24,7 @@ from footfall.core.reports import (
     StopReason,
     Task,
 )
-from footfall.core.scores import ZooEntry
+from footfall.core.scores import Start, ZooEntry
 from footfall.core.wire import Topic, fingerprint
 from footfall.evaluator.zoo import Zoo
 from footfall.learner import defaults
@@ -53,6 +53,7 @@ class Result:
     stopped_by: StopReason
     best: ZooEntry | None
     run_dir: Path
+    unpassed: Start | None = None  # the stage at which a backward curriculum stands
 
     @property
     def best_model(self) -> Path | None:
@@ -117,7 +118,8 @@ class LearnerRole:
             ) from error
         learner.wait_for_scores()
         best = learner.evaluator_report.best if learner.evaluator_report else None
-        return Result(training.steps, training.updates, training.seconds, reason, best, path)
+        counts = training.steps, training.updates, training.seconds
+        return Result(*counts, reason, best, path, learner.unpassed)
 
     # RunControl
 

@@ -163,6 +163,9 @@ class RunDirectory:
         """Refuse what would mix two tasks in one replay or zoo, or could not take its weights."""
         if len(config.stages) < len(record.task.envs):
             self._refuse(f"its curriculum has {len(record.task.envs)} stages, and this has fewer")
+        stored, given = record.config.env.tracking, config.env.tracking
+        if config.backward and stored and given and given.reset_step < stored.reset_step:
+            config = replace(config, env=config.env.starting_at(stored.reset_step))  # adds stages
         was, now = (_fixed(each, record.task.spaces) for each in (record.config, config))
         now["curriculum"] = {index: now["curriculum"][index] for index in was["curriculum"]}
         for key, old, new in _differences(was, now):
@@ -207,6 +210,7 @@ def _fixed(config: Config, spaces: Spaces) -> dict[str, Any]:
     return {
         "env": to_plain(config.env),
         "algorithm": {key: algorithm[key] for key in STRUCTURE},
+        "backward": config.backward is not None,
         "start": {"experts": config.start.experts},
         # These two say which of the stored steps are the experts'.
         "learner": {key: learner[key] for key in ("warmup_steps", "replay_capacity")}

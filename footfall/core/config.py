@@ -107,7 +107,11 @@ class BackwardConfig(Section):
     stage_steps: int = setting(
         500_000, "Each stage's budget. The run ends at the first that it cannot pass.", ge=1
     )
-    stride: int = setting(20, "Steps by which the start moves back after a pass.", ge=1)
+    stride: int | None = setting(
+        None,
+        "Steps by which the start moves back after a pass. Unset: a quarter of them, at most 100.",
+        ge=1,
+    )
     skip: bool = setting(True, "Try a passing model at earlier starts, and skip what it solves.")
     revisit: float = setting(
         0.5, "The share of training episodes that start at a random later step.", ge=0, le=1

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import ceil
 
 from footfall.core.config import BackwardConfig, Config, Goal, StageConfig
 from footfall.core.reports import Course
 from footfall.core.scores import Scores, Start, ZooEntry
 
+MOST_STRIDE = 100  # by default
 LEAST_WEIGHT = 0.2  # of the neediest task's, so that a learned task is not forgotten
 
 
@@ -42,6 +44,7 @@ class Curriculum:
     tasks: dict[str, TaskProgress] = field(default_factory=dict)  # by name, in this stage
     backward: BackwardConfig | None = None
     starts: Sequence[Start] = ()  # of each stage, if `backward`
+    stride: int = 1  # from the last stage that is solved to the next
 
     @classmethod
     def of(cls, config: Config, course: Course | None) -> "Curriculum":
@@ -55,12 +58,19 @@ class Curriculum:
             Start(n, step, share * course.returns_to_go[step]) for n, step in enumerate(steps)
         ]
         stages = [StageConfig(until=goal_of(each), steps=backward.stage_steps) for each in starts]
-        first = min(backward.stride, len(starts)) - 1
-        return cls(stages, first, backward=backward, starts=starts)
+        stride = min(len(starts), backward.stride or min(ceil(len(starts) / 4), MOST_STRIDE))
+        return cls(stages, stride - 1, backward=backward, starts=starts, stride=stride)
 
     @property
     def start(self) -> Start | None:
         return self.starts[self.stage] if self.starts else None
+
+    @property
+    def stage_in_words(self) -> str:
+        name = self.stages[self.stage].name
+        if start := self.start:
+            name = f"from reference step {start.reset_step}, for a return of {start.target:,.2f}"
+        return f"stage {self.stage} ({name})" if name else f"stage {self.stage}"
 
     @property
     def oldest_kept(self) -> int:
@@ -92,14 +102,11 @@ class Curriculum:
         return tuple(self.starts[self.stage + (left >> n)] for n in range(left.bit_length()))
 
     def stage_after(self, entry: ZooEntry | None) -> int:
-        if not (self.backward and entry):
-            return self.stage + 1
-        solved = entry.solved.stage if entry.solved else self.stage
-        return min(solved + self.backward.stride, len(self.stages) - 1)
+        solved = entry.solved.stage if entry and entry.solved else self.stage
+        return min(solved + self.stride, len(self.stages) - 1)
 
-    def advance(self, steps: int, stage: int | None = None) -> None:
-        self.stage = self.stage + 1 if stage is None else stage
-        self.began, self.tasks = steps, {}
+    def advance(self, steps: int, stage: int) -> None:
+        self.stage, self.began, self.tasks = stage, steps, {}
 
     def note(self, entry: ZooEntry) -> None:
         """Counts an evaluation from this stage, once, for each task that is trained on."""

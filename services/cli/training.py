@@ -43,6 +43,8 @@ def train(
         f"Stopped by {result.stopped_by}, at {result.steps:,} steps and {result.updates:,} updates "
         f"in {result.seconds:,.0f} s."
     )
+    if stage := result.unpassed:
+        words += f"\nNot passed: stage {stage.stage}, from reference step {stage.reset_step}."
     if result.best:
         from footfall.services.display import entry_in_words
 

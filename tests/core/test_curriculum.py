@@ -51,7 +51,7 @@ def test_without_successes_a_rising_return_is_favoured_whatever_its_scale():
 def test_a_new_stage_weighs_its_tasks_anew():
     curriculum = Curriculum([StageConfig()] * 2)
     curriculum.note(entry(1, easy=[True], hard=[False]))
-    curriculum.advance(100)
+    curriculum.advance(100, 1)
     curriculum.note(entry(2, easy=[True], hard=[False]))
     assert curriculum.task_weights() == {}
 
