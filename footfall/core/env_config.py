@@ -54,6 +54,13 @@ class TrackingConfig(Section):
     action_noise: float = setting(
         0.0, "σ of the noise on actions in [-1, 1], in training and in evaluation.", ge=0
     )
+    action_offset: float | None = setting(
+        None,
+        "Actions are offsets from the reference's, of up to this much of [-1, 1]. Unset, and for "
+        "a motion without actions: they are the simulator's own.",
+        gt=0,
+        le=2,
+    )
     max_error: float = setting(0.3, "A larger tracking error ends the episode as a fall.", gt=0)
 
     def __post_init__(self) -> None:

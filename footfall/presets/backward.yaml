@@ -1,12 +1,14 @@
-# Tracks a walk from its end to its start. For your own motion, give --env and env.tracking.reference.
+# Learns to track a walk, from its end to its start. For a motion of your own, give --env and
+# env.tracking.reference.
 env:
   id: Walker2d-v5
   tracking:
     reference: walk
-    action_noise: 0.1
+    action_noise: 0.1  # under which the reference's own actions fall
+    action_offset: 0.4
 backward: {}
-learner:
-  checkpoint_seconds: 2
+algorithm:
+  discount: 0.95
 evaluation:
-  duel_episodes: 0
+  duel_episodes: 0  # a stage needs a model that passes, not its best one
   cpu_share: 0.3

@@ -30,7 +30,10 @@ class Tracking(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         actions = env.action_space
         assert isinstance(actions, gym.spaces.Box)
         self._low, self._high = actions.low, actions.high
-        self._noise = config.action_noise * (actions.high - actions.low) / 2
+        self._half_range = (actions.high - actions.low) / 2
+        self._offset = None if reference.actions is None else config.action_offset
+        if self._offset:
+            self.action_space = gym.spaces.Box(-1, 1, actions.shape)
         self._rng = np.random.default_rng()
         size = len(self._observe(reference.observations[0], reference.poses[0]))
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float64)
@@ -59,10 +62,7 @@ class Tracking(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         config = self.config
-        if config.action_noise:
-            noise = self._noise * self._rng.standard_normal(self._noise.shape)
-            action = np.clip(action + noise, self._low, self._high)
-        observation, own_reward, terminated, _, info = self.body.step(action)
+        observation, own_reward, terminated, _, info = self.body.step(self._applied(action))
         self.reference_step += 1
         pose = self.body.pose()
         error = pose.error(self.reference.poses[self.reference_step])
@@ -76,6 +76,14 @@ class Tracking(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         }
         reward = tracking_reward(error, config.max_error)
         return self._observe(observation, pose), reward, lost, is_last, info
+
+    def _applied(self, action: Any) -> Any:
+        actions, offset, sigma = self.reference.actions, self._offset, self.config.action_noise
+        if offset and actions is not None:
+            action = actions[self.reference_step] + offset * self._half_range * action
+        if sigma:
+            action = action + self._rng.normal(0, sigma * self._half_range)
+        return np.clip(action, self._low, self._high) if offset or sigma else action
 
     def _observe(self, observation: Any, pose: Pose) -> Any:
         reference, step = self.reference, self.reference_step
