@@ -232,8 +232,9 @@ def _ranked(before: list[ZooEntry], entry: ZooEntry, config: ZooConfig) -> ZooEn
 
 
 def _with(before: list[ZooEntry], entry: ZooEntry, config: ZooConfig) -> list[ZooEntry]:
-    # The previous entry was here only for being the last, unless it took a record.
-    entries = [*before[:-1], *(e for e in before[-1:] if e.records and e.id != entry.id)]
+    # The previous entry was here only for being the last, unless it took a record or passed.
+    kept = (e for e in before[-1:] if (e.records or e.solved) and e.id != entry.id)
+    entries = [*before[:-1], *kept]
     # Some envs mention a fall or a success only when there is one. Until then all had tied.
     held = {r for e in entries if e.stage == entry.stage for r in (*e.records, *e.contested)}
     new_rates = {r for r in RECORDS if r.endswith("_rate") and getattr(entry, r) is not None} - held
@@ -242,7 +243,7 @@ def _with(before: list[ZooEntry], entry: ZooEntry, config: ZooConfig) -> list[Zo
             claims |= new_rates if "shaping_reward" in claims else set()
             entries[index] = _challenged(each, claims & ranks(each, config).keys(), entry)
     entries.append(replace(entry, records=tuple(r for r in RECORDS if r in entry.records)))
-    former = [each.id for each in entries[:-1] if not (each.records or each.contested)]
+    former = [e.id for e in entries[:-1] if not (e.records or e.contested or e.solved)]
     dropped = set(former[: max(0, len(former) - config.keep)])
     return [each for each in entries if each.id not in dropped]
 

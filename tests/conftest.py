@@ -166,7 +166,8 @@ def new_training(tmp_path):
         config = Sources(None, ({"learner.replay_capacity": 5000}, settings)).config()
         task = describe(config.stage_envs)
         (tmp_path / folder).mkdir(exist_ok=True)
-        return Training(defaults.fit(config, task), run, task.spaces, tmp_path / folder)
+        fitted = defaults.fit(config, task)
+        return Training(fitted, run, task.spaces, tmp_path / folder, task.course)
 
     return open_training
 
@@ -177,7 +178,7 @@ def stream():
 
     def chunks(training, life="life", rounds=7, width=3):
         stage = training.curriculum.stage
-        stepper = Stepper(training.config.stage_envs[stage], training.spaces, width)
+        stepper = Stepper(training.env, training.spaces, width)
         decide, seeds = random_actions(training.spaces, np.random.default_rng(0)), count()
         for sequence in count():
             steps = Transitions.join([stepper.step(decide, seeds)[0] for _ in range(rounds)])
