@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import mujoco
 import numpy as np
-from gymnasium.envs.mujoco import MujocoEnv
+from gymnasium.envs.mujoco.mujoco_env import MujocoEnv
 from numpy.typing import NDArray
 
 from footfall.core.errors import InputError
@@ -64,7 +64,7 @@ class CMUHumanoidEnv(MujocoEnv):
         return self._observe()
 
     def step(self, action: Any) -> tuple[Values, Any, bool, bool, dict[str, Any]]:
-        self.do_simulation(action, self.frame_skip)  # type: ignore[no-untyped-call]
+        self.do_simulation(action, self.frame_skip)
         if self.render_mode == "human":
             self.render()  # type: ignore[no-untyped-call]
         upright = min(1.0, float(self._head.xpos[2]) / self._walker.standing_height)

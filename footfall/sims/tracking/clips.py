@@ -15,7 +15,7 @@ from footfall.sims.registry import CMU_HUMANOID
 from footfall.sims.tracking.body import Body, Values
 from footfall.sims.tracking.reference import Instant, span
 
-_VERSIONS = {1: 2019, 4: 2020}  # by `Walker.Model` in dm_control's mocap.proto
+_VERSIONS = {30: 2019, 31: 2020}  # by the number of tracked bodies: the later one has a face
 _POSITIONS = {"position": 3, "quaternion": 4, "joints": 56}
 _SPEEDS = {"velocity": 3, "angular_velocity": 3, "joints_velocity": 56}
 
@@ -85,8 +85,8 @@ def read_clip(name: str, file: str | None) -> Clip:
             positions, speeds = (_columns(walker, each) for each in (_POSITIONS, _SPEEDS))
             if len(positions) != len(speeds):
                 raise ValueError("its positions and speeds differ in number")
-            version, seconds = _VERSIONS[walker.attrs["model"]], float(clips[name].attrs["dt"])
-            return Clip(name, version, seconds, positions, speeds)
+            version = _VERSIONS[len(walker["body_positions"]) // 3]
+            return Clip(name, version, float(clips[name].attrs["dt"]), positions, speeds)
     except InputError:
         raise
     except (OSError, KeyError, TypeError, ValueError) as error:

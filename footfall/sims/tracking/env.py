@@ -57,7 +57,7 @@ class Tracking(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         if seed is not None:
             self.body.seed(seed)
         self.reference_step = step
-        observation = self._observe(reference.observations[step], reference.poses[step])
+        observation = self._observe(reference.observations[step], self.body.pose())
         return observation, {"reference_step": step}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:

@@ -66,7 +66,7 @@ def along_clip(path: Path, clip: Clip, config: TrackingConfig, body: Body, pay: 
 def _open(path: Path, body: Body) -> NDArray[Any]:
     """Reads only the header, so a file of any size is refused at once."""
     try:
-        actions = np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call]
+        actions = np.lib.format.open_memmap(path, mode="r")
     except Exception as error:  # a header is parsed as Python
         raise InputError(f"{path} is cut short, or is no .npy of plain numbers") from error
     if actions.dtype.kind not in "iuf":

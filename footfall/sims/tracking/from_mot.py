@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -89,18 +90,24 @@ def _table(path: Path) -> tuple[Values, dict[str, Values], bool]:
         raise InputError(f"{path} names no units: put inDegrees=yes or inDegrees=no in its header")
     # OpenSim's reader wants tabs and no blank lines, and files of other programs have both.
     rows = ["\t".join(cells) for line in rest[0].splitlines() if (cells := line.split())]
+    if len(rows) < 3:  # without labels, OpenSim's reader would never return
+        raise InputError(f"{path} needs a row of labels, and two rows of values or more")
+    rows[0] = re.sub(r"(?i)^time\b", "time", rows[0])
+    filler = ["-"] * (header.count("\n") - 1)  # keeps the numbers of lines in OpenSim's errors
     with TemporaryDirectory() as folder:
         clean = Path(folder, "motion.sto")
-        clean.write_text("\n".join(["version=1", "endheader", *rows, ""]), "utf-8")
+        clean.write_text("\n".join(["version=1", *filler, "endheader", *rows, ""]), "utf-8")
         try:
             table = load_opensim().TimeSeriesTable(str(clean))
         except RuntimeError as error:
             cause = one_line(error).replace(str(clean), path.name).partition("Thrown at")[0]
             raise InputError(f"OpenSim cannot read {path}: {cause.strip()}") from error
     times = np.array(table.getIndependentColumn())
-    if len(times) < 2 or not np.isfinite(times).all():
-        raise InputError(f"{path} needs two rows or more, each with a time")
+    if not np.isfinite(times).all():
+        raise InputError(f"a row of {path} has no time")
     # A table of states has paths: /jointset/knee_r/knee_angle_r/value.
     names = [re.sub(r".*/([^/]+)/value$", r"\1", label) for label in table.getColumnLabels()]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{path} has two columns {twice[0]}")
     columns = dict(zip(names, table.getMatrix().to_numpy().T, strict=True))
     return times, columns, (units[1] or units[2]).lower() in ("yes", "deg")

@@ -85,7 +85,7 @@ def _require_same_env(saved: Saved, env: EnvConfig) -> None:
     if extra := sorted({*ours} - {*theirs} - _NO_PHYSICS):
         options += f", and leave out env.kwargs.{extra[0]}"
     other = f"{env.id} with other arguments" if same_id else f"another env than {env.id}"
-    raise InputError(f"{saved.name} was saved in {other}: give {options}")
+    raise InputError(f"{saved.name} was saved in {other}: give {options}, or another reference")
 
 
 def _controls(saved: Saved, steps: range, body: Body) -> NDArray[Any]:

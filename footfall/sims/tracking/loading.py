@@ -2,7 +2,6 @@
 
 import hashlib
 import sys
-from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +21,7 @@ from footfall.sims.tracking.reference import Reference
 
 MOST_KEPT = 16  # references; a run has one for each stage that changes its env
 
-_kept: dict[Hashable, Reference] = {}  # the one that was used last comes last
+_kept: dict[tuple[type, str], Reference] = {}  # the one that was used last comes last
 
 
 def body_of(env: Env, name: str) -> Body:
