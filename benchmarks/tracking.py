@@ -58,7 +58,8 @@ def seconds_of(call: Callable[[], object]) -> float:
 def median_seconds(*calls: Callable[[], float]) -> list[float]:
     """They take turns, so that a busy machine slows them alike."""
     rows: list[list[float]] = []
-    while len(rows) < 3 or (len(rows) < 200 and np.sum(rows) < 2):
+    deadline = time.process_time() + 1
+    while len(rows) < 3 or (len(rows) < 200 and time.process_time() < deadline):
         rows.append([call() for call in calls])
     return [statistics.median(column) for column in zip(*rows, strict=True)]
 
