@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from footfall.core.errors import InputError
+from footfall.core.physics_config import PhysicsConfig
 from footfall.core.setting import Section, setting
 
 DEFAULT_TIME_LIMIT = 1000
@@ -125,6 +126,9 @@ class EnvConfig(Section):
         le=2**30,
     )
     tracking: TrackingConfig | None = setting(None, "Reward following a reference motion.")
+    physics: PhysicsConfig | None = setting(
+        None, "Physical parameters of a MuJoCo env, which are drawn anew in each episode."
+    )
 
     def __post_init__(self) -> None:
         if self.tasks and self.id not in ("", TASK_LIST):
@@ -152,6 +156,7 @@ class EnvChanges(Section):
     wrappers: tuple[WrapperConfig, ...] | None = setting(None, "Replaces the env's wrappers.")
     time_limit: int | None = setting(None, "Replaces the env's time limit.", ge=1)
     task: str | None = setting(None, "The one task to play, of a multi-task env.")
+    physics: PhysicsConfig | None = setting(None, "Settings that go over those of `env.physics`.")
 
     def apply(self, env: EnvConfig) -> EnvConfig:
         return replace(
@@ -160,4 +165,5 @@ class EnvChanges(Section):
             wrappers=env.wrappers if self.wrappers is None else self.wrappers,
             time_limit=self.time_limit or env.time_limit,
             task=self.task or env.task,
+            physics=self.physics.over(env.physics) if self.physics else env.physics,
         )

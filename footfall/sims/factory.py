@@ -15,6 +15,7 @@ from footfall.core.errors import InputError, nearest
 from footfall.sims.families import FAMILIES, family_of
 from footfall.sims.multitask import MultiTask
 from footfall.sims.named_code import find_code, import_module, in_one_line
+from footfall.sims.registry import HOPPER_PARAMS
 from footfall.sims.shelf import Shelf, shared
 from footfall.sims.task_sets import task_envs, task_set
 from footfall.sims.teachers import Advised
@@ -70,8 +71,13 @@ def make_task(config: EnvConfig, **options: Any) -> Env:
         arguments["max_episode_steps"] = _NO_LIMIT
     elif config.time_limit:
         arguments["max_episode_steps"] = config.time_limit
-    doing = f"make {config.id}"
+    doing, physics = f"make {config.id}", config.physics
     try:
+        if spec.id == HOPPER_PARAMS:  # its parameters go where any env's would
+            from footfall.sims.physics.hopper import take_physics
+
+            own = take_physics(arguments)
+            physics = physics.over(own) if physics else own
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             env = _build(spec, **arguments)
         if config.observation_keys:
@@ -93,6 +99,11 @@ def make_task(config: EnvConfig, **options: Any) -> Env:
                     f"leave out the wrapper {wrapper.name}: its statistics would differ in each "
                     "simulator and be in no model. The algorithm scales observations and rewards"
                 )
+        if physics:
+            from footfall.sims.physics.env import Physics  # which imports this module
+
+            doing = f"set the physics of {config.id}"
+            env = Physics(env, physics)
     except InputError:
         raise
     except Exception as error:

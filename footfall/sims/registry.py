@@ -4,6 +4,7 @@ from footfall.core.env_config import TASK_LIST
 
 POINT_GOAL = "footfall/PointGoal-v0"
 CMU_HUMANOID = "footfall/CMUHumanoid-v0"
+HOPPER_PARAMS = "footfall/HopperParams-v0"
 FOUR_GOALS = "footfall/FourGoals-v0"
 TASK_SETS = "footfall.sims.given_tasks:multitask"  # the entry point of every set of tasks
 
@@ -29,3 +30,5 @@ def register() -> None:
         registration.register(TASK_LIST, TASK_SETS)
         humanoid = "footfall.sims.cmu_humanoid:CMUHumanoidEnv"
         registration.register(CMU_HUMANOID, humanoid, max_episode_steps=1000)
+        hopper = "footfall.sims.physics.hopper:hopper_params"
+        registration.register(HOPPER_PARAMS, hopper, max_episode_steps=1000)

@@ -160,6 +160,7 @@ def task_envs(config: EnvConfig) -> tuple[EnvConfig, ...]:
             config.observation_keys,
             config.wrappers,
             time_limit=config.time_limit,
+            physics=config.physics,
         )
         for task in tasks.tasks
     )

@@ -1,0 +1,1 @@
+"""Physical parameters of MuJoCo envs, and batched rollouts under them."""
