@@ -24,6 +24,12 @@ class Gusty(HopperEnv):
         return super().step(action + self.np_random.normal(0, 1e-6, 3))
 
 
+class Ambitious(HopperEnv):
+    def step(self, action):
+        *outcome, info = super().step(action)
+        return *outcome, info | {"shaping_reward": 40.0, "success": True}
+
+
 class Halved(gym.ActionWrapper):
     def action(self, action):
         return action / 2
@@ -36,4 +42,5 @@ class Twice(gym.Wrapper):
 
 
 gym.register("Lagging-v0", Lagging)
+gym.register("Ambitious-v0", Ambitious)
 gym.register("Gusty-v0", Gusty)

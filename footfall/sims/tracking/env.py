@@ -12,6 +12,9 @@ from footfall.sims.factory import Env
 from footfall.sims.tracking.body import Pose
 from footfall.sims.tracking.loading import body_of, load
 
+# The simulator's own task, which would be trained on, or would rank models, in tracking's place.
+_OWN_TASK = frozenset({"env_reward", "shaping_reward", "success", "is_success"})
+
 
 class Tracking(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """`reset` takes the options `reset_step`, and `revisit`: the chance of any later step."""
@@ -68,7 +71,7 @@ class Tracking(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         error = pose.error(self.reference.poses[self.reference_step])
         is_last = self.reference_step == len(self.reference)
         lost = error > config.max_error or (terminated and not is_last)
-        info = info | {
+        info = {key: value for key, value in info.items() if key not in _OWN_TASK} | {
             "fell": lost,
             "reference_step": self.reference_step,
             "tracking_error": error,

@@ -45,7 +45,7 @@ def body_of(env: Env, name: str) -> Body:
 def load(env: EnvConfig, body: Body, pay: from_actions.Pay) -> tuple[Reference, dict[str, str]]:
     """The reference, and the hashes of what it is made from. The body is then ready for it."""
     assert env.tracking is not None
-    config = replace(env.tracking, reset_step=0, action_noise=0.0)
+    config = replace(env.tracking, reset_step=0, action_noise=0.0, action_offset=None)
     path, sources = _file(config), {}
     if path:
         sources[f"the reference {config.reference}"] = _hash(path)

@@ -13,6 +13,8 @@ from footfall.services.settings.sources import Sources
 from footfall.services.task_checks import check_tasks
 from footfall.sims import factory
 from footfall.sims.families import family_of
+from footfall.sims.simulator import Simulator
+from footfall.sims.task import describe
 
 WALK = TrackingConfig("walk")
 REPEATED = {"environment_kwargs": {"n_sub_steps": 3}}
@@ -47,6 +49,15 @@ def test_what_an_episode_did_to_the_env_does_not_outlast_it(save_actions, assert
     env.body.step(np.ones(3))
     assert env.unwrapped.is_broken
     assert_exact(env, [2, 4])
+
+
+def test_the_simulators_own_task_is_not_trained_on(save_actions):
+    tracking = TrackingConfig(str(save_actions(np.zeros((1, 3)))))
+    env = EnvConfig("tracking_envs:Ambitious-v0", tracking=tracking)
+    simulator = Simulator(env, describe([env]).spaces)
+    simulator.reset(0)
+    assert simulator.step(np.zeros(3))[1] == 1
+    assert simulator.episode().success is None
 
 
 def test_a_reset_takes_no_step(save_actions):
