@@ -3,6 +3,8 @@
 import logging
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from footfall.core.imports import when_imported
@@ -10,6 +12,7 @@ from footfall.core.imports import when_imported
 log = logging.getLogger(__name__)
 
 _instabilities: dict[int, str] = {}  # by the thread that was stepping
+_ignoring: set[int] = set()  # threads
 
 
 def listen() -> None:
@@ -25,12 +28,24 @@ def take_instability() -> str | None:
     return _instabilities.pop(threading.get_ident(), None) if _instabilities else None
 
 
+@contextmanager
+def ignoring() -> Iterator[None]:
+    """For a thread that expects instabilities, and finds them by itself."""
+    _ignoring.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _ignoring.discard(threading.get_ident())
+
+
 @cache
 def _await_mujoco() -> None:
     when_imported("mujoco", listen)
 
 
 def _hear(warning: str) -> None:
+    if threading.get_ident() in _ignoring:
+        return
     if "unstable" in warning:
         _instabilities[threading.get_ident()] = warning
     if "settotalmass" not in warning:  # deprecated, but Gymnasium's own HalfCheetah has it

@@ -41,12 +41,16 @@ def save(env: Env) -> State | None:
         return np.frombuffer(json.dumps(env.unwrapped.save_state()).encode(), np.uint8)
     if (physics := physics_of(env)) is None:
         return None
+    return mujoco_state(*physics)
+
+
+def mujoco_state(model: Any, data: Any) -> State:
     import mujoco
 
     # All that a step reads, the solver's warm start too.
     everything = mujoco.mjtState.mjSTATE_INTEGRATION
-    state = np.empty(mujoco.mj_stateSize(physics[0], everything))
-    mujoco.mj_getState(*physics, state, everything)
+    state = np.empty(mujoco.mj_stateSize(model, everything))
+    mujoco.mj_getState(model, data, state, everything)
     return state
 
 

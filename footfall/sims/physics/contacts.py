@@ -45,7 +45,7 @@ def can_touch(model: Any, geoms: Ids) -> NDArray[np.bool_]:
 def promote(model: Any, geoms: Ids) -> None:
     """Lets these geoms decide their contacts, where MuJoCo would take the greater friction.
 
-    Each starts from what MuJoCo made of its contact with the ground, or else with its first partner.
+    Each starts from what MuJoCo made of its contact with the ground, or else with any geom.
     """
     names = ("geom_priority", "geom_condim", "geom_friction", "geom_solref", "geom_solimp")
     own = {name: getattr(model, name).copy() for name in names}

@@ -4,12 +4,14 @@ import zlib
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from footfall.core.batches import Values
 from footfall.core.errors import InputError, nearest
 from footfall.core.physics_config import PhysicsConfig
 
-Values = NDArray[np.float64]
+__all__ = ["Given", "Parameters", "Values"]
+
 Given = Mapping[str, float] | ArrayLike  # some parameters by name, or all of them in order
 
 

@@ -1,16 +1,17 @@
 """Writes parameters' values into a MuJoCo model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import mujoco
 import numpy as np
 
+from footfall.core.batches import Values
 from footfall.core.errors import InputError
 from footfall.core.physics_config import Kind
 from footfall.sims.physics import contacts
-from footfall.sims.physics.parameters import Parameters, Values
+from footfall.sims.physics.parameters import Parameters
 from footfall.sims.physics.parts import Ids, find_parts
 
 _JOINT_FIELDS = {
@@ -61,21 +62,17 @@ class Writer:
         """Sets the model's own parameters, [parameters]."""
         stat = self.model.stat
         view = stat.extent, stat.meansize, stat.center.copy()  # an XML may give these, for cameras
-        next(self.each(self.model, values[None]))
+        write_row(self.model, self._scratch, self.entries(values[None]), 0)
         stat.extent, stat.meansize, stat.center = view
 
-    def each(self, model: Any, values: Values) -> Iterator[None]:
-        """Gives a copy of the model each row of `values` in turn."""
-        entries = [
-            (getattr(model, name), place, rows)
+    def entries(self, values: Values) -> list[Entry]:
+        """What `write_row` needs, for each row of `values`, [candidates, parameters]."""
+        return [
+            entry
             for quantity in self._quantities
-            for name, place, rows in quantity.entries(quantity.amounts(values))
+            for entry in quantity.entries(quantity.amounts(values))
+            if entry[2].size
         ]
-        for row in range(len(values)):
-            for array, place, rows in entries:
-                array[place] = rows[row]
-            mujoco.mj_setConst(model, self._scratch)
-            yield
 
     def _targets(self, at: int) -> Ids:
         model, parameters = self.model, self._parameters
@@ -138,6 +135,13 @@ class Writer:
                     )
             uses.append((at, places, is_factor))
         return _Quantity(own, uses, entries)
+
+
+def write_row(model: Any, scratch: Any, entries: list[Entry], row: int) -> None:
+    """Gives a writer's model, or a copy, one candidate's values and the constants that follow."""
+    for name, place, rows in entries:
+        getattr(model, name)[place] = rows[row]
+    mujoco.mj_setConst(model, scratch)
 
 
 def _mass(model: Any, ids: Ids, _: Kind) -> tuple[Values, Entries]:
