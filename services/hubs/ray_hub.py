@@ -1,9 +1,8 @@
 """The hub as a Ray actor: nothing to install, and it lives as long as the process that made it."""
 
-import asyncio
+import threading
 import time
 from collections import deque
-from contextlib import suppress
 from typing import Any
 
 import ray
@@ -16,35 +15,37 @@ TAKE_BYTES = 8 * 2**20  # one `take` stops past this, so that its answer fits th
 
 
 class HubActor:
+    """`take` waits on a thread of its own. With asyncio each call would cost half as much again."""
+
     def __init__(self, max_bytes: int) -> None:
         self._chunks: deque[bytes] = deque()
         self._room = max_bytes
-        self._arrival = asyncio.Event()
+        self._arrival = threading.Condition()
         self._notices: dict[str, tuple[float, bytes]] = {}
 
-    async def push(self, chunk: bytes) -> None:
-        self._chunks.append(chunk)
-        self._room -= len(chunk)
-        while self._room < 0 and len(self._chunks) > 1:
-            self._room += len(self._chunks.popleft())
-        self._arrival.set()
+    def push(self, chunk: bytes) -> None:
+        with self._arrival:
+            self._chunks.append(chunk)
+            self._room -= len(chunk)
+            while self._room < 0 and len(self._chunks) > 1:
+                self._room += len(self._chunks.popleft())
+            self._arrival.notify()
 
-    async def take(self, wait: float) -> list[bytes]:
-        if not self._chunks and wait > 0:
-            self._arrival.clear()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._arrival.wait(), wait)
+    @ray.method(concurrency_group="take")
+    def take(self, wait: float) -> list[bytes]:
         taken, size = [], 0
-        while self._chunks and size < TAKE_BYTES:
-            taken.append(self._chunks.popleft())
-            size += len(taken[-1])
-        self._room += size
+        with self._arrival:
+            self._arrival.wait_for(lambda: self._chunks, wait)
+            while self._chunks and size < TAKE_BYTES:
+                taken.append(self._chunks.popleft())
+                size += len(taken[-1])
+            self._room += size
         return taken
 
-    async def post(self, topic: str, notice: bytes) -> None:
+    def post(self, topic: str, notice: bytes) -> None:
         self._notices[topic] = time.monotonic() + NOTICE_SECONDS, notice
 
-    async def read(self, topic: str) -> bytes | None:
+    def read(self, topic: str) -> bytes | None:
         lapses, notice = self._notices.get(topic, (0.0, None))
         return notice if time.monotonic() < lapses else None
 
@@ -54,8 +55,9 @@ class RayHub:
 
     def __init__(self, max_bytes: int = MAX_MESSAGE_BYTES) -> None:
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        remote = ray.remote(concurrency_groups={"take": 1})  # type: ignore[call-overload]
         self._actor: Any = (
-            ray.remote(HubActor)
+            remote(HubActor)
             .options(num_cpus=0, max_restarts=-1, scheduling_strategy=here)
             .remote(max_bytes)
         )
