@@ -104,17 +104,17 @@ class Replaying:
                     actions = self._teacher.decide(raw.observation[index].cpu().numpy())
                     algorithm.imitate(batch.observation, torch.from_numpy(actions).to(device))
                 elif config.start.experts and len(self) < self.capacity:
-                    self._imitate_experts(done, alone=done < critic_only)
+                    self._imitate_experts(alone=done < critic_only)
                 done += 1
                 self.limiter.owed -= 1
                 yield
             if device.type == "cuda":  # or the host would queue work far past the deadline
                 torch.cuda.synchronize(device)
 
-    def _imitate_experts(self, done: int, *, alone: bool) -> None:
+    def _imitate_experts(self, *, alone: bool) -> None:
         """Their steps are the replay's oldest. Beside reward, they get a step for each of its."""
         algorithm = self._algorithm
-        if alone or done % known(algorithm.config.actor_delay) == 0:
+        if alone or algorithm.actor_is_due:
             size, oldest = algorithm.config.batch_size, self.limiter.warmup
             raw = self.replay.sample(1, size, self._generator, oldest=oldest)
             observation = algorithm.policy.normalise(raw.observation[0])

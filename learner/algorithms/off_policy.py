@@ -47,7 +47,7 @@ class OffPolicy(Algorithm):
         """The host's part of an update. Turns that return the same run the same operators."""
         self._updates += 1
         self.critic_optimiser.adapt(self._updates)
-        return self._actor_is_due
+        return self.actor_is_due
 
     def learn(self, batch: Batch, train_actor: bool) -> None:
         """The device's part of an update, which `capture.py` records."""
@@ -84,7 +84,7 @@ class OffPolicy(Algorithm):
     def _learn(self, batch: Batch, tasks: ByTask, train_actor: bool) -> None: ...
 
     @property
-    def _actor_is_due(self) -> bool:
+    def actor_is_due(self) -> bool:
         return self._updates % known(self.config.actor_delay) == 0
 
     def _noise(self, like: Tensor) -> Tensor:

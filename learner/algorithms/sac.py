@@ -48,7 +48,7 @@ class SAC(OffPolicy):
         if self._target_is_due:
             self.target_critic.follow(self.config.tau)
 
-        if train_actor and self._actor_is_due:
+        if train_actor and self.actor_is_due:
             # J(π) = α log π(a|s) − min Q(s, a), with a ~ π
             action, log_prob = self._sample(batch.observation)
             q = self.critic(batch.observation, action).min(1).values

@@ -34,7 +34,7 @@ class TD3(OffPolicy):
         next_value = self.target_critic.network(batch.next_observation, action).amin(1)
         self._step_critics(batch, tasks, next_value, weight=1.0)
 
-        if self._actor_is_due:
+        if self.actor_is_due:
             if train_actor:
                 # J(π) = −Q₁(s, π(s))
                 q = self.critic(batch.observation, self.actor(batch.observation))[:, 0]
