@@ -11,13 +11,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import copysign, inf, lcm, sqrt
-from statistics import fmean
 from typing import Literal
 
 from footfall.core.evaluation_config import ZooConfig
 from footfall.core.scores import Episode, Record
 from footfall.evaluator.intervals import standard_error, t_quantile
-from footfall.evaluator.scoring import by_task, returns, trained_on
+from footfall.evaluator.scoring import by_task, counts_as, mean_of_tasks, returns, trained_on
 
 _NORMAL = 1000  # degrees of freedom at which Student's t is as good as normal
 
@@ -66,8 +65,9 @@ def passes(record: Record, episodes: Sequence[Episode]) -> list[bool]:
 
 
 def _passed(record: Record, episode: Episode) -> bool:
-    passed = bool(episode.success) if record == "success_rate" else not episode.fell
-    return passed and episode.fault is None
+    if record == "success_rate":
+        return counts_as(episode, "success")
+    return episode.fault is None and not episode.fell
 
 
 def _count_lead(
@@ -119,7 +119,8 @@ def _mean_and_parts(
     """The mean of those that count, and each seed's part in its error (the delta method)."""
     rows = list(zip(episodes, returns(episodes, kind), counted, strict=True))
     tasks = by_task([(episode, value) for episode, value, counts in rows if counts])
-    mean = fmean(map(fmean, tasks.values()))
+    mean = mean_of_tasks([*tasks.values()])
+    assert mean is not None
     return mean, [
         (value - mean) * len(rows) / (len(tasks) * len(tasks[episode.task or ""])) if counts else 0
         for episode, value, counts in rows

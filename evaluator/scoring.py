@@ -60,7 +60,7 @@ def _means(episodes: Sequence[Episode]) -> Scores:
     def rate(kind: str) -> tuple[float | None, Interval | None]:
         if all(getattr(episode, kind) is None for episode in episodes):
             return None, None
-        tasks = [*by_task([(each, _counts(each, kind)) for each in episodes]).values()]
+        tasks = [*by_task([(each, counts_as(each, kind)) for each in episodes]).values()]
         return _rate(tasks), strata_rate_interval(tasks)
 
     fall_rate, fall_interval = rate("fell")
@@ -69,14 +69,14 @@ def _means(episodes: Sequence[Episode]) -> Scores:
     lengths = [*by_task([(episode, episode.length) for episode in whole]).values()]
     return Scores(
         episodes=len(episodes),
-        shaping_reward=_mean(shaping),
-        env_reward=_mean(env),
+        shaping_reward=mean_of_tasks(shaping),
+        env_reward=mean_of_tasks(env),
         fall_rate=fall_rate,
-        length=_mean(lengths),
+        length=mean_of_tasks(lengths),
         success_rate=success_rate,
         faults=len(episodes) - len(whole),
-        shaping_reward_without_falls=_mean(counted("shaping_reward", without_falls=True)),
-        env_reward_without_falls=_mean(counted("env_reward", without_falls=True)),
+        shaping_reward_without_falls=mean_of_tasks(counted("shaping_reward", without_falls=True)),
+        env_reward_without_falls=mean_of_tasks(counted("env_reward", without_falls=True)),
         seeds=(),
         shaping_reward_interval=strata_mean_interval(shaping),
         env_reward_interval=strata_mean_interval(env),
@@ -93,7 +93,7 @@ def _of_each_task(episodes: Sequence[Episode]) -> list[TaskScores]:
     earned = by_task([*zip(episodes, returns(episodes, "env_reward"), strict=True)])
     tasks = []
     for name, own in sorted(by_task([(each, each) for each in episodes]).items()):
-        successes = [[_counts(episode, "success") for episode in own]] if has_success else []
+        successes = [[counts_as(episode, "success") for episode in own]] if has_success else []
         tasks.append(
             TaskScores(
                 name=name,
@@ -108,7 +108,7 @@ def _of_each_task(episodes: Sequence[Episode]) -> list[TaskScores]:
     return tasks
 
 
-def _counts(episode: Episode, kind: str) -> bool:
+def counts_as(episode: Episode, kind: str) -> bool:
     return episode.fault is None and bool(getattr(episode, kind))
 
 
@@ -119,7 +119,7 @@ def by_task[T](pairs: Sequence[tuple[Episode, T]]) -> dict[str, list[T]]:
     return values
 
 
-def _mean(tasks: Sequence[Sequence[float]]) -> float | None:
+def mean_of_tasks(tasks: Sequence[Sequence[float]]) -> float | None:
     return fmean(map(fmean, tasks)) if tasks else None
 
 
