@@ -39,6 +39,12 @@ CAPACITY = 10_000  # small, so that segments are deleted among the faults
 STEP_SECONDS = 0.008  # so that the run leaves the cores to whatever is starting again
 SOLVED = -200
 ENV_FAULTS = ("exception", "nan", "infinity", "nan-reward", "leak", "segfault", "hang")
+# Over `settings`, for a run that need not solve its task: updates and scores cost a third as much.
+LIGHT = {
+    "algorithm": {"batch_size": 16, "critics": 1, "soap": False},
+    "evaluation.episodes": 2,
+    "evaluation.duel_episodes": 4,
+}
 
 
 def settings(folder: Path) -> dict[str, object]:
@@ -65,8 +71,8 @@ def settings(folder: Path) -> dict[str, object]:
 
 
 class Chaos:
-    def __init__(self, run: Supervisor, rng: random.Random) -> None:
-        self.run, self.rng = run, rng
+    def __init__(self, run: Supervisor, rng: random.Random, goal: float = SOLVED) -> None:
+        self.run, self.rng, self.goal = run, rng, goal
         self.recoveries: dict[str, list[float]] = defaultdict(list)
         self.killed: set[int] = set()  # the processes that may have lost steps
         self.doomed: list[psutil.Process] = []  # those that must end before it has recovered
@@ -167,7 +173,7 @@ class Chaos:
             "one interval of updates is lost at most": max(self.seconds_lost)
             <= CHECKPOINT_SECONDS + WRITE_SECONDS,
             "the last checkpoint solves the task": last.env_reward is not None
-            and last.env_reward >= SOLVED,
+            and last.env_reward >= self.goal,
             "the zoo's record never falls": self.records == sorted(self.records),
             "each resume starts from the newest checkpoint": all(
                 resumes[number] >= updates for number, updates in self.owed_at_resume.items()
@@ -310,7 +316,7 @@ class Chaos:
         before it can make a new one, and a signal leaves it little time.
         """
         recent = list({each.latest.id: each.latest for each in self.seen if each.latest}.values())
-        solved = [e for e in recent[-3:] if e.env_reward is not None and e.env_reward >= SOLVED]
+        solved = [e for e in recent[-3:] if e.env_reward is not None and e.env_reward >= self.goal]
         return len(solved) == 3 and solved[-1].steps >= since
 
     def _fate(self, pid: int, lost: int) -> str:

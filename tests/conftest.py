@@ -50,9 +50,8 @@ def pytest_itemcollected(item):
 
 def pytest_collection_modifyitems(items):
     """Files that start programs come first, so that short ones fill the end of a parallel run."""
-    slow = {
-        item.path for item in items if {"user", "lasting_user", "program"} & {*item.fixturenames}
-    }
+    starters = {"user", "lasting_user", "program", "rllib"}
+    slow = {item.path for item in items if starters & {*item.fixturenames}}
     items.sort(key=lambda item: item.path not in slow)
 
 

@@ -1,10 +1,11 @@
-"""The chaos benchmark, with a few of its faults."""
+"""The chaos benchmark, with a few of its faults, and without waiting for a good return."""
 
 import random
 from contextlib import closing
+from math import inf
 
 import pytest
-from chaos import Chaos, settings
+from chaos import LIGHT, Chaos, settings
 from supervisor import Supervisor
 
 PLANS = {
@@ -23,11 +24,11 @@ PLANS = {
 
 
 @pytest.mark.parametrize("layout", PLANS)
-def test_a_run_outlives_its_faults_and_solves_its_task(layout, tmp_path, program):
+def test_a_run_outlives_its_faults(layout, tmp_path, program):
     if layout == "redis":
         program("redis-server")
-    with closing(Supervisor(tmp_path, layout, settings(tmp_path))) as run:
-        chaos = Chaos(run, random.Random(0))
+    with closing(Supervisor(tmp_path, layout, settings(tmp_path) | LIGHT)) as run:
+        chaos = Chaos(run, random.Random(0), goal=-inf)
         chaos.recover()
         chaos.fill_replay()
         for *together, last in PLANS[layout]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import redis
-from chaos import settings
+from chaos import LIGHT, settings
 from ledger import audit
 from supervisor import ENV_MODULE
 
@@ -22,9 +22,9 @@ from footfall.services.progress_files import read_status
 @pytest.fixture
 def configure(tmp_path):
     def write(changes):
-        brief = settings(tmp_path) | {"learner.warmup_steps": 200, "evaluation.duel_episodes": 0}
+        brief = LIGHT | {"learner.warmup_steps": 200, "evaluation.duel_episodes": 0}
         shutil.copy(ENV_MODULE, tmp_path)
-        (tmp_path / "config.json").write_text(json.dumps(brief | changes))
+        (tmp_path / "config.json").write_text(json.dumps(settings(tmp_path) | brief | changes))
 
     return write
 

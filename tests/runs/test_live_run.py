@@ -6,10 +6,12 @@ import sys
 from urllib.request import urlopen
 
 import psutil
+import pytest
 
 # Slow steps and few updates, for most of the test is spent waiting for processes to start.
 LIVE = """
 env: {{id: "faulty_envs:Faulty-v0", kwargs: {{sleep: 0.004}}, time_limit: 10}}
+algorithm: {{batch_size: 16, soap: false}}
 learner: {{warmup_steps: 100, updates_per_step: 0.125, checkpoint_seconds: 1}}
 evaluation: {{episodes: 2, duel_episodes: 0}}
 actors: {actors}
@@ -59,36 +61,14 @@ def test_a_live_run_is_watched_scaled_stopped_resumed_and_interrupted(user):
     assert second["best"]["env_reward"] >= first["best"]["env_reward"]
 
 
-PARTS = """
-from gymnasium.envs.classic_control import PendulumEnv
-
-class Swing(PendulumEnv):
-    pass
-"""
-
-SCRIPT = """
-import sys, gymnasium as gym, footfall
-sys.path.insert(0, "lib")
-from parts import Swing
-
-class Mine(Swing):
-    pass
-
-gym.register("Mine-v0", Mine, max_episode_steps=200)
-for algo in "td3", "ddpg":
-    result = footfall.train(env="Mine-v0", algo=algo, until_return=-200, steps=200_000)
-    footfall.load(result.best_model)
-    print(algo, result.stopped_by, result.best.env_reward >= -200, result.run_dir.parent.name)
-"""
-
-
-def test_td3_and_ddpg_solve_pendulum_from_a_users_own_program(user):
-    """SAC solves it in the chaos test, and with its defaults in `.ci/check-install`."""
-    (user.folder / "lib").mkdir()
-    (user.folder / "lib/parts.py").write_text(PARTS)
-    (user.folder / "script.py").write_text(SCRIPT)
-    output = subprocess.check_output([sys.executable, "script.py"], cwd=user.folder, text=True)
-    assert output.splitlines() == ["td3 return True runs", "ddpg return True runs"]
+@pytest.mark.long
+@pytest.mark.parametrize("algo", ["td3", "ddpg"])
+def test_it_solves_pendulum_with_its_defaults(user, algo):
+    """SAC does so in `.ci/check-install`."""
+    options = "--algo", algo, "--until-return", -200, "--steps", 200_000
+    result = user.json("train", "--env", "Pendulum-v1", *options)
+    assert result["stopped_by"] == "return"
+    assert result["best"]["env_reward"] >= -200
 
 
 def test_an_env_that_only_workers_cannot_import_stops_the_run_with_the_reason(user):
@@ -102,21 +82,51 @@ def test_an_env_that_only_workers_cannot_import_stops_the_run_with_the_reason(us
     assert "no licence on this host" in done.stderr.partition("footfall: ")[2]
 
 
-def test_a_curriculum_ends_stages_by_score_or_by_budget_and_scores_each(user):
+PARTS = """
+import time, toy_envs
+
+class Part(toy_envs.Clock):
+    def step(self, action):
+        time.sleep(0.004)  # leaves the cores to the evaluator's start
+        return super().step(action)
+"""
+
+SCRIPT = """
+import sys, gymnasium as gym, footfall
+sys.path.insert(0, "lib")
+from parts import Part
+
+class Mine(Part):
+    pass
+
+gym.register("Mine-v0", Mine, max_episode_steps=10)
+result = footfall.train("stages.yaml", env="Mine-v0", algo="td3")
+footfall.load(result.best_model)
+print(result.stopped_by, result.best.stage)
+"""
+
+
+def test_a_users_own_program_trains_stages_that_end_by_score_or_by_budget(user):
+    (user.folder / "lib").mkdir()
+    (user.folder / "lib/parts.py").write_text(PARTS)
+    (user.folder / "script.py").write_text(SCRIPT)
     (user.folder / "stages.yaml").write_text("""
-        env: toy_envs:Clock-v0
-        learner: {warmup_steps: 100, checkpoint_seconds: 0.5}
+        learner: {warmup_steps: 100, updates_per_step: 0.125, checkpoint_seconds: 0.5}
+        actors: 1
+        evaluation: {episodes: 2, duel_episodes: 2}
         curriculum:
           - {env: {kwargs: {reward: 9}}, until: {env_reward: 90}}
           - {env: {kwargs: {reward: 2}}, until: {env_reward: 50}, steps: 600}
           - {env: {kwargs: {reward: 3}}, steps: 300}
     """)
-    result = user.json("train", "stages.yaml", "--run-dir", "run")
-    assert (result["stopped_by"], result["best"]["stage"]) == ("curriculum", 2)
-    holders = [entry for entry in user.json("zoo", "list", "run") if entry["records"]]
+    command = [sys.executable, "script.py"]
+    output = subprocess.check_output(command, cwd=user.folder, text=True, timeout=240)
+    assert output == "curriculum 2\n"
+    (run,) = (user.folder / "runs").iterdir()
+    holders = [entry for entry in user.json("zoo", "list", run) if entry["records"]]
     assert [(entry["stage"], entry["env_reward"]) for entry in holders] == [
         (0, 90),
         (1, 20),
         (2, 30),
     ]
-    assert 300 <= user.json("status", "run")["replay_size"] < 400
+    assert 300 <= user.json("status", run)["replay_size"] < 400

@@ -1,9 +1,27 @@
+import numpy as np
 import pytest
+
+from footfall.services.settings.sources import Sources
+from footfall.sims import factory
 
 pytestmark = pytest.mark.usefixtures("opensim")
 
 
-@pytest.mark.parametrize(("preset", "stages"), [("prosthetics", 5), ("learn-to-move", 3)])
+def test_each_stage_of_learn_to_move_builds_and_shapes_its_reward():
+    """The rest of that preset is `prosthetics`."""
+    envs = Sources("learn-to-move").config().stage_envs
+    assert len(envs) == 3
+    for config in envs:
+        with factory.make(config) as env:
+            env.reset(seed=0)
+            _, reward, _, _, info = env.step(np.full(env.action_space.shape, 0.1))
+        assert abs(info["shaping_reward"] - reward) > 0
+
+
+@pytest.mark.parametrize(
+    ("preset", "stages"),
+    [("prosthetics", 5), pytest.param("learn-to-move", 3, marks=pytest.mark.long)],
+)
 def test_a_preset_runs_through_every_stage_on_tiny_budgets(user, preset, stages):
     tiny = ["env.kwargs.max_frames=12", "evaluation.episodes=1", "algorithm.batch_size=8"]
     tiny += ["learner.warmup_steps=4", "learner.replay_capacity=100", "algorithm.heads=3"]

@@ -31,7 +31,7 @@ FAMILIES = {
 
 @pytest.fixture(scope="module")
 def results(request, lasting_user):
-    """By id, for the cases that are to run. They share one `evaluate` and one `rollout`."""
+    """By id, for the cases that are to run. They share one `rollout`."""
     user = lasting_user
     ids = [
         item.callspec.params["env_id"]
@@ -55,9 +55,8 @@ def results(request, lasting_user):
         user.folder / f"runs/{index}/zoo/{found[env_id][0]['best']['id']}.safetensors"
         for index, env_id in enumerate(ids)
     ]
-    one_worker = "--set=evaluation.workers=1"
-    evaluated = run("evaluate", *models, "--episodes=1", "--seed=1000000", one_worker)
-    for row in evaluated + run("rollout", *models, "--video=runs/film.mp4", one_worker):
+    options = "--video=runs/film.mp4", "--seed=1000000", "--set=evaluation.workers=1"
+    for row in run("rollout", *models, *options):
         found[row["env"]["id"]].append(row)
     assert {path.name for path in set(user.folder.iterdir()) - before} == {"runs"}
     return found
@@ -66,13 +65,14 @@ def results(request, lasting_user):
 @pytest.mark.parametrize("env_id", [*map(case, FAMILIES)])
 def test_it_trains_is_evaluated_and_gives_a_video(env_id, results, lasting_user):
     _, has_success, has_falls, step_seconds = FAMILIES[env_id]
-    trained, evaluated, filmed = results[env_id]
+    trained, filmed = results[env_id]
     assert trained["updates"] > 0
     # Another process, on the same seed.
-    assert evaluated["env_reward"] == pytest.approx(trained["best"]["env_reward"], rel=1e-4)
-    assert evaluated["length"] == STEPS
-    assert (evaluated["success_rate"] is not None) == has_success
-    assert (evaluated["fall_rate"] is not None) == has_falls
+    assert filmed["env_reward"] == pytest.approx(trained["best"]["env_reward"], rel=1e-4)
+    for scores in trained["best"], filmed:
+        assert scores["length"] == STEPS
+        assert (scores["success_rate"] is not None) == has_success
+        assert (scores["fall_rate"] is not None) == has_falls
 
     reader = imageio_ffmpeg.read_frames(str(lasting_user.folder / filmed["video"]))
     about, *frames = reader
