@@ -15,11 +15,14 @@ import gymnasium as gym
 import numpy as np
 import psutil
 
+from footfall.actors.batch_jobs import BatchJob, BatchPlayer
 from footfall.actors.player import Jobs, Player
 from footfall.actors.shift import Shift
 from footfall.actors.stepping import Stepper, random_actions, random_seeds
+from footfall.core.batches import Prediction
 from footfall.core.config import WorkerConfig
 from footfall.core.env_config import EnvConfig
+from footfall.core.errors import InputError
 from footfall.core.hub import Hub
 from footfall.core.imports import without_collections
 from footfall.core.machine import cores, held_bytes, memory_bytes, this_process
@@ -53,6 +56,7 @@ class Worker:
         self._memory_limit = (setup.limits.memory_limit_mb or 0) * 2**20
         self._collector: Collector | None = None
         self._player: Player | None = None
+        self._batches = BatchPlayer()
         self._sources: dict[str, str] = {}  # of the envs that it described last
 
     def load_torch(self) -> None:
@@ -113,6 +117,9 @@ class Worker:
         shift.usual_seconds = player.stepper.usual_seconds
         shift.spent = not player.unfinished and self._over_memory_limit()
         return shift
+
+    def predict(self, job: BatchJob) -> Prediction | InputError:
+        return self._batches.play(job)
 
     def _accept(self, jobs: Jobs) -> None:
         from footfall.actors.rollout import (

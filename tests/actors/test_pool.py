@@ -17,7 +17,9 @@ ENV = EnvConfig(tasks=tuple(TaskConfig(POINT_GOAL, name, held_out=name == "c") f
     ("first", "task", "held_out"), [(1, "b", False), (4, "c", True), (7, "a", False)]
 )
 def test_the_rest_of_a_lost_trial_are_faults_of_its_task(first, task, held_out):
-    order = _Order(b"", ENV, deque([1, 4, 7]), Rollout(trial_episodes=3, first_seed=1))
+    order = _Order(
+        ENV, deque([1, 4, 7]), model=b"", rollout=Rollout(trial_episodes=3, first_seed=1)
+    )
     order.results[first] = whole = Episode(first, length=5)
     order.fail(first, "it died")
     lost = [Episode(first + n, fault="it died", task=task, held_out=held_out) for n in (1, 2)]
