@@ -83,8 +83,10 @@ class Categorical(Distribution):
         most = max(spaces.choices)
         super().__init__(spaces, config, spaces.action_size * most)
         self.noise_shape = (spaces.action_size, most)
-        absent = torch.arange(most) >= torch.tensor(spaces.choices)[:, None]
-        self.padding = nn.Buffer(NEVER * absent.float(), persistent=False)
+        self.padding = nn.Buffer(torch.zeros(self.noise_shape), persistent=False)
+        # On the meta device, where model files are checked, arithmetic would import the compiler.
+        for part, choices in enumerate(spaces.choices):
+            self.padding[part, choices:].fill_(NEVER)
 
     def forward(self, observation: Tensor) -> Tensor:
         return self._logits(self._outputs(observation)).argmax(-1).to(observation.dtype)

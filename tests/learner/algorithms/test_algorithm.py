@@ -227,12 +227,14 @@ def test_an_update_leaves_the_precision_of_other_matrix_products_alone(make_algo
 def test_learning_needs_neither_simulators_nor_services_nor_the_compiler():
     script = """
 import sys
+from dataclasses import replace
 
 for absent in "gymnasium mujoco pydantic ray redis grpc ruamel typer rich psutil".split():
     sys.modules[absent] = None
 
 import torch
 import footfall.core.exploration
+from footfall.core.policy import Policy
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.spaces import Spaces
 from footfall.learner.algorithms import Batch, build
@@ -241,6 +243,11 @@ algorithm = build(AlgorithmConfig(actor_delay=1), Spaces.flat(1, 1), torch.devic
 column, row = torch.ones(4, 1), torch.ones(4)
 algorithm.update(Batch(column, column, row, row, column))
 assert "torch._dynamo" not in sys.modules, "importing the compiler delays the first update"
+
+choices = replace(Spaces.flat(1, 2, 0, 2), action_dtype="int64")
+with torch.device("meta"):  # as a model file is checked
+    Policy(choices, AlgorithmConfig(name="ppo"))
+assert "torch._dynamo" not in sys.modules, "importing the compiler delays the first score"
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
