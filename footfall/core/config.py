@@ -114,7 +114,7 @@ class BackwardConfig(Section):
     )
     skip: bool = setting(True, "Try a passing model at earlier starts, and skip what it solves.")
     revisit: float = setting(
-        0.5, "The share of training episodes that start at a random later step.", ge=0, le=1
+        0.8, "The share of training episodes that start at a random later step.", ge=0, le=1
     )
 
 
