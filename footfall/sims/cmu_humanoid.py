@@ -26,6 +26,8 @@ class CMUHumanoidEnv(MujocoEnv):
     a clip may lie down.
     """
 
+    metadata = {"render_modes": ["human", "rgb_array"]}  # noqa: RUF012 (Gymnasium's)
+
     def __init__(self, version: int = 2019, step_seconds: float = 0.05, **kwargs: Any) -> None:
         """The defaults are those of the clips that dm_control ships."""
         if version not in (2019, 2020):
@@ -37,10 +39,7 @@ class CMUHumanoidEnv(MujocoEnv):
             )
         self.version = version
         self._walker, model = _compiled(version)
-        self.metadata = {
-            "render_modes": ["human", "rgb_array", "depth_array"],
-            "render_fps": int(np.round(1 / (substeps * PHYSICS_SECONDS))),
-        }
+        self.metadata = self.metadata | {"render_fps": round(1 / (substeps * PHYSICS_SECONDS))}
         size = model.nq - 2 + model.nv + model.na
         space = gym.spaces.Box(-np.inf, np.inf, (size,), np.float64)
         kwargs.setdefault("default_camera_config", _VIEW | {"elevation": -15.0})
