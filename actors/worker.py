@@ -23,6 +23,7 @@ from footfall.core.batches import Prediction
 from footfall.core.config import WorkerConfig
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
+from footfall.core.guidance import Guidance
 from footfall.core.hub import Hub
 from footfall.core.imports import without_collections
 from footfall.core.machine import cores, held_bytes, memory_bytes, this_process
@@ -131,7 +132,12 @@ class Worker:
         if not self._player or self._player.unfinished or self._player.made_for != wanted:
             if self._player:
                 self._player.stepper.close()
-            self._player = (RolloutPlayer if jobs.rollout else Player)(*wanted, self._sources)
+            kind: type[Player] = RolloutPlayer if jobs.rollout else Player
+            if isinstance(jobs.rollout, Guidance):
+                from footfall.actors.guided import GuidedPlayer  # which imports MuJoCo
+
+                kind = GuidedPlayer
+            self._player = kind(*wanted, self._sources)
         self._player.accept(jobs, policy)
 
     def _over_memory_limit(self) -> bool:

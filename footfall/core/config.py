@@ -7,6 +7,7 @@ from footfall.core.deployment import RayConfig, RedisConfig, ServiceConfig
 from footfall.core.env_config import EnvChanges, EnvConfig
 from footfall.core.errors import InputError, nearest
 from footfall.core.evaluation_config import EvaluationConfig, ZooConfig
+from footfall.core.identification_config import IdentificationConfig
 from footfall.core.recipe import AlgorithmConfig
 from footfall.core.setting import Section, setting
 
@@ -174,6 +175,9 @@ class Config(Section):
         None, "Learn `env.tracking`'s reference from its end to its start. `{}` turns it on."
     )
     start: StartConfig = setting(StartConfig(), "Warm starts.")
+    identification: IdentificationConfig = setting(
+        IdentificationConfig(), "How `footfall identify` estimates physical parameters."
+    )
     service: ServiceConfig = setting(ServiceConfig(), "The gRPC and metrics endpoints.")
     redis: RedisConfig = setting(RedisConfig(), "The hub of `footfall serve`.")
     ray: RayConfig = setting(RayConfig(), "Where workers run.")
