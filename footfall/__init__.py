@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from footfall.core.policy import Policy
     from footfall.services.evaluate import evaluate
     from footfall.services.export.write import export
+    from footfall.services.identify import identify
     from footfall.services.learner_role import Result
     from footfall.services.report.write import report
     from footfall.services.rollout import rollout
@@ -27,6 +28,7 @@ __all__ = [
     "RunError",
     "evaluate",
     "export",
+    "identify",
     "load",
     "make",
     "multitask",
@@ -39,6 +41,7 @@ __all__ = [
 _HOMES = {
     "evaluate": "services.evaluate",
     "export": "services.export.write",
+    "identify": "services.identify",
     "multitask": "sims.given_tasks",
     "report": "services.report.write",
     "rollout": "services.rollout",

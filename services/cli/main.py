@@ -8,7 +8,17 @@ import typer
 
 from footfall.core.errors import InputError, RunError
 from footfall.core.imports import without_collections
-from footfall.services.cli import control, evaluate, export, node, report, rollout, training, zoo
+from footfall.services.cli import (
+    control,
+    evaluate,
+    export,
+    identify,
+    node,
+    report,
+    rollout,
+    training,
+    zoo,
+)
 
 app = typer.Typer(
     help="Distributed actor-learner training for simulated bodies.",
@@ -24,6 +34,7 @@ for command in (
     brief(control.stop),
     evaluate.evaluate,
     rollout.rollout,
+    identify.identify,
     report.report,
     export.export,
     training.serve,

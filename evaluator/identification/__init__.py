@@ -1,0 +1,1 @@
+"""Estimates a body's physical parameters from its motion. Start reading at `fit.py`."""

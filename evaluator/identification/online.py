@@ -1,0 +1,119 @@
+"""An estimate that follows an episode, window by window."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from footfall.core.env_config import EnvConfig
+from footfall.core.identification_config import IdentificationConfig, OnlineConfig
+from footfall.evaluator.identification.cem import Array
+from footfall.evaluator.identification.fit import covariance_of, search
+from footfall.evaluator.identification.plant import Plant
+from footfall.evaluator.identification.polish import Problem
+from footfall.evaluator.identification.windows import Predict, Track, Windows
+from footfall.sims.factory import Env
+
+AGREE = 3.0  # spreads, within which two fits agree
+_STREAM = 0xE  # keeps its random numbers apart from all others of that seed
+
+
+class Follower:
+    """It searches from `origin` until its first fit, and from its last fit afterwards."""
+
+    def __init__(
+        self,
+        config: OnlineConfig,
+        resolution: float,
+        guess: Array,
+        origin: Array,
+        rng: np.random.Generator,
+    ) -> None:
+        self.estimate = guess
+        self.refits = 0
+        self._config, self._resolution, self._rng = config, resolution, rng
+        self._fit = origin
+        self._tracks: deque[Track] = deque(maxlen=config.keep)
+        self._seen = self._rest = self._resting = 0
+
+    def see(self, track: Track, predict: Predict) -> None:
+        self._tracks.append(track)
+        self._seen += 1
+        if self._seen % self._config.every:
+            return
+        if self._resting:
+            self._resting -= 1
+        else:
+            newest = list(self._tracks)[-self._config.every :]
+            check = Problem(Windows(newest, predict), self.estimate, self._resolution)
+            if not check.is_exact(check.at(self._fit)):
+                self._refit(Windows(list(self._tracks), predict))
+        self.estimate = self.estimate + self._config.blend * (self._fit - self.estimate)
+
+    def _refit(self, windows: Windows) -> None:
+        config, problem = self._config, Problem(windows, self.estimate, self._resolution)
+        point, normal = search(problem, self._fit, config.search, self._rng)[0]
+        moved, self._fit = np.abs(point.parameters - self._fit), point.parameters
+        self.refits += 1
+        # No noisy window is ever predicted exactly, so agreement is what saves refits there.
+        settled = normal is not None and not problem.is_exact(point)
+        if normal and settled and (moved**2 < AGREE**2 * covariance_of(normal).diagonal()).all():
+            self._rest = min(2 * self._rest + 1, config.rest)
+        else:
+            self._rest = 0
+        self._resting = self._rest
+
+
+class Fixed:
+    """A guide that keeps to one estimate."""
+
+    def __init__(self, estimate: Array) -> None:
+        self.estimates = estimate[None]
+
+    def begin(self, env: Env) -> None:
+        pass
+
+    def see(self, action: Any) -> None:
+        pass
+
+
+class Online:
+    """A guide that measures the body, with the env's noise, and shows its followers each window.
+
+    The first follower searches from the guess, and each other from a random point.
+    """
+
+    def __init__(
+        self, config: IdentificationConfig, env: EnvConfig, guess: Array, members: int, seed: int
+    ) -> None:
+        self._window, self._env_config = config.online.window, env
+        self._noise, *rngs = np.random.default_rng([seed, _STREAM]).spawn(1 + members)
+        origins = [guess, *(rng.random(len(guess)) for rng in rngs[1:])]
+        self._followers = [
+            Follower(config.online, config.resolution, guess, origin, rng)
+            for origin, rng in zip(origins, rngs, strict=True)
+        ]
+        self._env: Env | None = None
+
+    @property
+    def estimates(self) -> Array:
+        return np.stack([each.estimate for each in self._followers])
+
+    def begin(self, env: Env) -> None:
+        if env is not self._env:
+            self._env, self._plant = env, Plant(env, self._env_config, threads=1)
+        self._states, self._errors, self._actions = list[Array](), list[Array](), list[Any]()
+        self._measure()
+
+    def see(self, action: Any) -> None:
+        self._actions.append(action)
+        self._measure()
+        if len(self._actions) == self._window:
+            track = Track.sensed(*map(np.array, (self._states, self._actions, self._errors)))
+            for follower in self._followers:
+                follower.see(track, self._plant.predict)
+            del self._states[:-1], self._errors[:-1], self._actions[:]
+
+    def _measure(self) -> None:
+        self._states.append(self._plant.state())
+        self._errors.append(self._plant.noise(1, self._noise)[0])
