@@ -116,7 +116,8 @@ class Planner:
         require_consent(path, env, self._given)
         if (key := env_key(env)) not in self._configs:
             base = {"env": to_plain(env), "evaluation": {"seed": FRESH_SEED}}
-            self._configs[key] = replace(self._sources.config(base), curriculum=())
+            config = self._sources.config(base)
+            self._configs[key] = replace(config, env=config.env.edited_from(env), curriculum=())
         return self._configs[key]
 
     def plan(self, found: Found, before_building: Callable[[Config], None] | None = None) -> Plan:

@@ -150,7 +150,7 @@ class Request:
             return None
         if self.replay_env and self.replay_env != env.id:  # it would not know the first's arguments
             env = EnvConfig(self.replay_env, time_limit=env.time_limit, tracking=env.tracking)
-        return Sources(None, (self.replay_set,)).config({"env": to_plain(env)}).env
+        return Sources(None, (self.replay_set,)).config({"env": to_plain(env)}).env.edited_from(env)
 
 
 def given_for_evaluation(sources: Sources) -> Mapping[str, Any]:

@@ -144,6 +144,12 @@ class EnvConfig(Section):
             return self
         return replace(self, tracking=replace(self.tracking, reset_step=reset_step))
 
+    def edited_from(self, trained: "EnvConfig") -> "EnvConfig":
+        """An edit of a model's env, whose physical parameters keep the scale that it learned."""
+        if not (self.physics and trained.physics):
+            return self
+        return replace(self, physics=self.physics.edited_from(trained.physics))
+
     @property
     def build(self) -> "EnvConfig":
         """Equal for envs that one simulator can play: where it starts is told to each reset."""

@@ -40,6 +40,12 @@ class ParameterConfig(Section):
             given.setdefault("value", None)
         return replace(declared, **given)
 
+    def edited_from(self, declared: "ParameterConfig") -> "ParameterConfig":
+        """As `over`, where these are `declared`'s settings with some of them edited."""
+        edits = {key: value for key, value in vars(self).items() if value != vars(declared)[key]}
+        unset = {key: value for key, value in edits.items() if value is None}
+        return ParameterConfig(**edits).over(replace(declared, **unset))
+
 
 @dataclass(frozen=True)
 class PhysicsConfig(Section):
@@ -61,6 +67,13 @@ class PhysicsConfig(Section):
         }
         given = {key: value for key, value in vars(self).items() if value is not None}
         return replace(declared, **given | {"parameters": parameters})
+
+    def edited_from(self, declared: "PhysicsConfig") -> "PhysicsConfig":
+        parameters = {
+            name: own.edited_from(declared.parameters.get(name, own))
+            for name, own in self.parameters.items()
+        }
+        return replace(self, parameters=parameters)
 
     def kind_of(self, name: str) -> Kind:
         for kind in KINDS:

@@ -1,4 +1,4 @@
-"""Adds a task's one-hot to an observation, or takes it off."""
+"""Adds a task's one-hot, or another vector, to an observation, or takes it off."""
 
 from dataclasses import dataclass
 from typing import Any, TypeGuard
@@ -18,6 +18,7 @@ class Layout:
 
     space: gym.Space[Any]
     holder: gym.Space[Any] | None = None  # the Box in `space` that ends in the one-hot
+    key: str = TASK
 
     def observe(self, observation: Any, one_hot: Any) -> Any:
         return observation
@@ -30,12 +31,12 @@ class _Appended(Layout):
 
 class _Keyed(Layout):
     def observe(self, observation: Any, one_hot: Any) -> Any:
-        return {**observation, TASK: one_hot.copy()}
+        return {**observation, self.key: one_hot.copy()}
 
 
 class _Nested(Layout):
     def observe(self, observation: Any, one_hot: Any) -> Any:
-        return {OBSERVATION: observation, TASK: one_hot.copy()}
+        return {OBSERVATION: observation, self.key: one_hot.copy()}
 
 
 class _Cut(Layout):
@@ -50,15 +51,19 @@ def is_vector(space: gym.Space[Any]) -> TypeGuard[gym.spaces.Box]:
 
 
 def added(space: gym.Space[Any], tasks: int) -> Layout:
-    box = gym.spaces.Box(0, 1, (tasks,))
+    return joined(space, gym.spaces.Box(0, 1, (tasks,)), TASK, "the one-hot")
+
+
+def joined(space: gym.Space[Any], box: gym.spaces.Box, key: str, what: str) -> Layout:
+    """`box` goes at the end of a vector, and otherwise under `key`."""
     if is_vector(space):
         box = _box(np.append(space.low, box.low), np.append(space.high, box.high))
         return _Appended(box, box)
     if not isinstance(space, gym.spaces.Dict):
-        return _Nested(gym.spaces.Dict([(OBSERVATION, space), (TASK, box)]), box)
-    if TASK in space.spaces:
-        raise InputError(f"the one-hot needs the key {TASK!r}, which the observation has")
-    return _Keyed(gym.spaces.Dict([*space.items(), (TASK, box)]), box)
+        return _Nested(gym.spaces.Dict([(OBSERVATION, space), (key, box)]), box, key)
+    if key in space.spaces:
+        raise InputError(f"{what} needs the key {key!r}, which the observation has")
+    return _Keyed(gym.spaces.Dict([*space.items(), (key, box)]), box, key)
 
 
 def removed(space: gym.spaces.Box, tasks: int) -> Layout:

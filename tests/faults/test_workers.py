@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 import faulty_envs
+import numpy as np
 import psutil
 import pytest
 import ray
@@ -20,7 +21,7 @@ from footfall.actors.worker import WorkerSetup
 from footfall.core.config import WorkerConfig
 from footfall.core.deployment import RayConfig
 from footfall.core.env_config import EnvConfig
-from footfall.core.errors import RunError
+from footfall.core.errors import InputError, RunError
 from footfall.core.model_file import Model
 from footfall.core.policy import Policy
 from footfall.core.recipe import AlgorithmConfig
@@ -30,6 +31,7 @@ from footfall.core.wire import WEIGHTS, Topic, fingerprint
 from footfall.services.hubs.ray_hub import RayHub
 from footfall.services.lifetime import in_background
 from footfall.services.ray_start import ray_session
+from footfall.sims.physics.batched import Predictor
 from footfall.sims.task import describe
 
 
@@ -70,6 +72,19 @@ def evaluate(pool, model):
         return pool.run(model, env, seeds, lambda: False), pool.restarts - before
 
     return run
+
+
+def test_a_batched_rollout_is_whole_even_if_its_worker_is_lost(pool):
+    env, rng = EnvConfig("footfall/HopperParams-v0"), np.random.default_rng(0)
+    here = Predictor(env)
+    starts = here.states_at([[0, 1.25, 0, 0, 0, 0]] * 4, rng.normal(size=(4, 6)))
+    batch = here.parameters.unscale(rng.random((15, 1, 5))), starts, rng.uniform(-1, 1, (4, 40, 3))
+    with pytest.raises(InputError, match="mass cannot be -1"):
+        pool.predict(env, [1, 1, -1, 1, 0], *batch[1:])
+    before = pool.restarts
+    psutil.Process(pool._workers[0].wait_until_up().pid).kill()
+    np.testing.assert_equal(vars(pool.predict(env, *batch)), vars(here.predict(*batch)))
+    assert pool.restarts == before + 1
 
 
 def test_a_seed_that_crashes_its_worker_is_a_fault_and_the_others_are_unharmed(evaluate):

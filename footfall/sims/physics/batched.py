@@ -7,7 +7,7 @@ from dataclasses import replace
 import gymnasium as gym
 import mujoco
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from footfall.core.batches import Batch, Prediction, Values
 from footfall.core.env_config import EnvConfig
@@ -19,6 +19,7 @@ from footfall.sims.factory import Env, make_task
 from footfall.sims.physics.env import find_physics
 from footfall.sims.physics.lane import WHOLE, Lane, untimed
 from footfall.sims.physics.rules import rules_of
+from footfall.sims.task_sets import task_set
 
 PROBE_STEPS = 3
 
@@ -28,9 +29,13 @@ class Predictor:
 
     def __init__(self, config: EnvConfig, threads: int | None = None) -> None:
         """Without `threads`, it has one for each core."""
+        if task_set(config):
+            raise InputError(f"batched rollouts are for one env, and {config.id} is a set of tasks")
+        self._threads, self._lanes = threads or cores(), list[Lane]()
         mujoco_warnings.listen()
         bare = PhysicsConfig(observe=False, observation_noise=0.0).over(config.physics)
         with closing(make_task(replace(config, physics=bare))) as env:
+            mujoco_warnings.listen()  # again, in case the env's library took them over
             env.reset(seed=0)
             physics = find_physics(env)
             assert physics is not None
@@ -38,7 +43,6 @@ class Predictor:
             self._model, self._start = physics.writer.model, _state(env)
             self._rules = None if config.wrappers or config.tracking else rules_of(env.unwrapped)
             self._probe(env, physics.values, config.id)
-        self._threads = threads or cores()
 
     @property
     def observes(self) -> bool:
@@ -92,7 +96,7 @@ class Predictor:
             array[~valid] = 0
         return Prediction(valid, unstable, positions, velocities, *outcome)
 
-    def _simulate(self, batch: Batch) -> tuple[Values, np.typing.NDArray[np.intp]]:
+    def _simulate(self, batch: Batch) -> tuple[Values, NDArray[np.intp]]:
         model, threads = self._model, min(self._threads, len(batch))
         while len(self._lanes) < threads:
             self._lanes.append(Lane(model, self._substeps))
@@ -140,8 +144,6 @@ class Predictor:
                 if is_over:
                     break
         self._substeps = max(1, round((reached[0][0] - self._start[0]) / model.opt.timestep))
-        self._lanes: list[Lane] = []
-        self._threads = 1
         motion, _ = self._simulate(Batch.of(values, self._start, actions, True)[0])
         if not np.allclose(motion[0], np.array(reached)[:, 1 : 1 + motion.shape[-1]], 1e-9, 1e-9):
             raise refusal

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from footfall.sims.physics.parameters import Values
+from footfall.core.batches import Values
 from footfall.sims.physics.parts import Ids
 
 # A contact is a spring and a damper that cannot pull. At the damping ratio ζ, it gives back
@@ -54,11 +54,10 @@ def promote(model: Any, geoms: Ids) -> None:
         partners = np.flatnonzero(can_touch(model, np.array([geom]))).tolist()
         pair = np.array([geom, min(partners, key=is_moving.item, default=geom)])
         pair = pair[priorities[pair] == priorities[pair].max()]
-        weights = np.maximum(model.geom_solmix[pair], 1e-15)
         for name in "geom_condim", "geom_friction":
             getattr(model, name)[geom] = own[name][pair].max(axis=0)
         for name in "geom_solref", "geom_solimp":
-            getattr(model, name)[geom] = weights / weights.sum() @ own[name][pair]
+            getattr(model, name)[geom] = own[name][pair].mean(axis=0)
         if (own["geom_solref"][pair, 0] <= 0).any():
             model.geom_solref[geom] = own["geom_solref"][pair].min(axis=0)
     model.geom_priority[geoms] = priorities.max() + 1

@@ -6,12 +6,14 @@ import gymnasium as gym
 import mujoco
 import numpy as np
 
+from footfall.core.batches import Values
 from footfall.core.errors import InputError
 from footfall.core.physics_config import PhysicsConfig
 from footfall.sims import states
 from footfall.sims.factory import Env
 from footfall.sims.gym_spaces import plain_spaces
-from footfall.sims.physics.parameters import Given, Parameters, Values
+from footfall.sims.one_hot import OBSERVATION, Layout, is_vector, joined
+from footfall.sims.physics.parameters import Given, Parameters
 from footfall.sims.physics.writer import Writer
 
 KEY = "physics"  # in `info`, in a reset's options and in a dict observation
@@ -30,9 +32,14 @@ class Physics(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
         self.config, self.parameters = config, Parameters(config)
         self.writer = Writer(physics[0], self.parameters)
         self._rng = np.random.default_rng()
-        self._is_observed = bool(config.observe and self.parameters)
-        if self._is_observed:
-            self.observation_space = _with_parameters(env.observation_space, len(self.parameters))
+        space = env.observation_space
+        self._layout = Layout(space)
+        self._dtype = space.dtype if is_vector(space) else np.dtype(np.float64)
+        if config.observe and self.parameters:
+            far = np.full(len(self.parameters), np.inf, self._dtype)  # a value may leave its range
+            box = gym.spaces.Box(-far, far, dtype=far.dtype.type)
+            self._layout = joined(space, box, KEY, "env.physics.observe")
+        self.observation_space = self._layout.space
         self._set(self.parameters.draw(0))
 
     def get_physics(self, *, scaled: bool = False) -> dict[str, float]:
@@ -49,13 +56,13 @@ class Physics(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
 
     def columns(self, env: Env | None = None) -> slice | None:
         """Where the scaled values are in the flat observation of `env`, which wraps this one."""
-        if not self._is_observed:
+        if self._layout.holder is None:
             return None
         spaces, own = plain_spaces(env or self), plain_spaces(self).fields
         place = next((field for field in own if field.path == (KEY,)), own[0])
         end = 0
         for field in spaces.fields:
-            if field.path in (place.path, ("observation", *place.path)):
+            if field.path in (place.path, (OBSERVATION, *place.path)):
                 return slice(end + place.size - len(self.parameters), end + place.size)
             end += field.size
         raise InputError("a wrapper has moved the physical parameters in the observation")
@@ -95,13 +102,7 @@ class Physics(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     def _observe(self, observation: Any) -> Any:
         if self.config.observation_noise:
             observation = self._noisy(observation, self.config.observation_noise)
-        if not self._is_observed:
-            return observation
-        own = self.env.observation_space
-        if _is_vector(own):
-            return np.concatenate([observation, self._scaled], dtype=own.dtype)
-        parts = observation if isinstance(own, gym.spaces.Dict) else {"observation": observation}
-        return {**parts, KEY: self._scaled.copy()}
+        return self._layout.observe(observation, self._scaled.astype(self._dtype))
 
     def _noisy(self, observation: Any, sigma: float) -> Any:
         if isinstance(observation, dict):
@@ -117,20 +118,3 @@ def find_physics(env: Env) -> Physics | None:
     while isinstance(env, gym.Wrapper) and not isinstance(env, Physics):
         env = env.env
     return env if isinstance(env, Physics) else None
-
-
-def _is_vector(space: gym.Space[Any]) -> bool:
-    is_box = isinstance(space, gym.spaces.Box) and len(space.shape) == 1
-    return is_box and np.dtype(space.dtype).kind == "f"
-
-
-def _with_parameters(space: gym.Space[Any], count: int) -> gym.Space[Any]:
-    far = np.full(count, np.inf)  # a value may be set outside its range
-    if isinstance(space, gym.spaces.Box) and _is_vector(space):
-        low = np.concatenate([space.low, -far], dtype=space.dtype)
-        high = np.concatenate([space.high, far], dtype=space.dtype)
-        return gym.spaces.Box(low, high, dtype=low.dtype.type)
-    parts = dict(space.spaces) if isinstance(space, gym.spaces.Dict) else {"observation": space}
-    if KEY in parts:
-        raise InputError(f"env.physics.observe adds {KEY!r}, which the observation has already")
-    return gym.spaces.Dict([*parts.items(), (KEY, gym.spaces.Box(-far, far, dtype=np.float64))])

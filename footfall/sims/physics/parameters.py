@@ -10,8 +10,6 @@ from footfall.core.batches import Values
 from footfall.core.errors import InputError, nearest
 from footfall.core.physics_config import PhysicsConfig
 
-__all__ = ["Given", "Parameters", "Values"]
-
 Given = Mapping[str, float] | ArrayLike  # some parameters by name, or all of them in order
 
 
@@ -34,6 +32,10 @@ class Parameters:
                     )
             ranges.append(own.range or own.draw or draw)
             draws.append(draw)
+        kinds = np.array(self.kinds, str)
+        is_absolute = np.array([not own.factor for own in self.settings], np.bool_)
+        self._least = np.where(kinds == "mass", np.finfo(float).tiny, 0)
+        self._limit = np.where((kinds == "restitution") & is_absolute, 1, np.inf)
         self.low, self.high = self.checked(np.reshape(ranges, (-1, 2)).T)
         self._draws = self.checked(np.reshape(draws, (-1, 2)).T)
         self._width = np.where(self.high > self.low, self.high - self.low, 1)
@@ -60,16 +62,20 @@ class Parameters:
 
     def updated(self, values: Values, given: Given, *, scaled: bool = False) -> Values:
         """`values`, with those that are given in their place."""
-        if not isinstance(given, Mapping):
-            if np.shape(given) != values.shape:
-                raise InputError(self._miscounted(np.shape(given)))
-            given = self.named(np.asarray(given, np.float64))
-        values = values.copy()
-        for name, value in given.items():
+        names = [*given] if isinstance(given, Mapping) else self.names
+        for name in names:
             if name not in self.names:
-                raise InputError(f"there is no parameter {name}{nearest(name, self.names)}")
-            at = self.names.index(name)
-            values[at] = self.unscale(value)[at] if scaled else value
+                raise InputError(f"there is no parameter {name}{nearest(str(name), self.names)}")
+        try:
+            numbers = np.asarray([*given.values()] if isinstance(given, Mapping) else given, float)
+        except (TypeError, ValueError):
+            raise InputError(f"the parameters must be numbers, not {given!r:.80}") from None
+        if numbers.shape != (len(names),):
+            raise InputError(self._miscounted(numbers.shape))
+        values, at = values.copy(), [self.names.index(name) for name in names]
+        values[at] = numbers
+        if scaled:
+            values[at] = self.unscale(values)[at]
         return self.checked(values)
 
     def checked(self, values: ArrayLike) -> Values:
@@ -77,15 +83,13 @@ class Parameters:
         values = np.asarray(values, np.float64)
         if values.shape[-1:] != (len(self),):
             raise InputError(self._miscounted(values.shape))
-        for at, (name, kind) in enumerate(zip(self.names, self.kinds, strict=True)):
-            own = values[..., at]
-            possible, rule = own >= 0, "0 or more"
-            if kind == "mass":
-                possible, rule = own > 0, "above 0"
-            elif kind == "restitution" and not self.settings[at].factor:
-                possible, rule = possible & (own < 1), "from 0 to under 1"
-            if (wrong := own[~(possible & np.isfinite(own))]).size:
-                raise InputError(f"the parameter {name} cannot be {wrong[0]:g}: it must be {rule}")
+        if len(wrong := np.argwhere(~((values >= self._least) & (values < self._limit)))):
+            at = wrong[0, -1]
+            rule = "above 0" if self._least[at] else "0 or more"
+            raise InputError(
+                f"the parameter {self.names[at]} cannot be {values[*wrong[0]]:g}: it must be "
+                + (rule if self._limit[at] > 1 else "from 0 to under 1")
+            )
         return values
 
     def _miscounted(self, shape: tuple[int, ...]) -> str:
