@@ -66,7 +66,7 @@ class PhysicsConfig(Section):
             for name, own in self.parameters.items()
         }
         given = {key: value for key, value in vars(self).items() if value is not None}
-        return replace(declared, **given | {"parameters": parameters})
+        return replace(replace(declared, **given), parameters=parameters)
 
     def edited_from(self, declared: "PhysicsConfig") -> "PhysicsConfig":
         parameters = {

@@ -23,15 +23,15 @@ class Parameters:
         ranges, draws = [], []
         for name, own in zip(self.names, self.settings, strict=True):
             fixed = None if own.value is None else (own.value, own.value)
-            if not (draw := fixed or own.draw or own.range):
+            if not (whole := own.range or fixed):
                 raise InputError(f"env.physics.parameters.{name} needs a range, or a value")
             for key, pair in ("range", own.range), ("draw", own.draw):
                 if pair and pair[0] > pair[1]:
                     raise InputError(
                         f"env.physics.parameters.{name}.{key} is {list(pair)}: put the lowest first"
                     )
-            ranges.append(own.range or own.draw or draw)
-            draws.append(draw)
+            ranges.append(whole)
+            draws.append(fixed or own.draw or whole)
         kinds = np.array(self.kinds, str)
         is_absolute = np.array([not own.factor for own in self.settings], np.bool_)
         self._least = np.where(kinds == "mass", np.finfo(float).tiny, 0)

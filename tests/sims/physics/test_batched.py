@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from family_marks import case
 
 from footfall.core.batches import Prediction
 from footfall.core.errors import InputError
@@ -63,7 +64,11 @@ def test_every_bit_is_as_the_env_steps(config, id, kwargs):
 
 @pytest.mark.parametrize(
     ("id", "wrappers"),
-    [("Ant-v5", []), ("dm_control/walker-walk-v0", []), ("Hopper-v5", ["TimeAwareObservation"])],
+    [
+        ("Ant-v5", []),
+        case("dm_control/walker-walk-v0", []),
+        ("Hopper-v5", ["TimeAwareObservation"]),
+    ],
 )
 def test_other_envs_get_positions_and_velocities(config, id, wrappers):
     env = config(id, FACTORS, wrappers=wrappers)

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import gymnasium as gym
 import numpy as np
 import pytest
+from family_marks import case
 from gymnasium.utils.env_checker import check_env
 from scipy.stats import kstest
 
@@ -72,15 +73,15 @@ def test_a_seed_gives_the_same_episode_whatever_came_before(hopper):
 
 
 @pytest.mark.parametrize("maker", [footfall.make, gym.make])
-@pytest.mark.parametrize(("case", "names"), [(2, ["friction", "mass"]), (5, [*RANGES])])
-def test_the_observation_ends_in_the_scaled_truth(maker, case, names):
-    env = maker(HOPPER, parameters=case)
+@pytest.mark.parametrize(("count", "names"), [(2, ["friction", "mass"]), (5, [*RANGES])])
+def test_the_observation_ends_in_the_scaled_truth(maker, count, names):
+    env = maker(HOPPER, parameters=count)
     observation, info = env.reset(seed=1, options={"physics": {"mass": 5.25}})
     assert np.array_equal(observation[:11], gym.make("Hopper-v5").reset(seed=1)[0])
     assert [*info["physics"]] == names
     assert info["physics"]["mass"] == env.unwrapped.model.body("torso").mass == 5.25
     scaled = [np.interp(info["physics"][name], RANGES[name], (0, 1)) for name in names]
-    assert find_physics(env).columns(env) == slice(11, 11 + case)
+    assert find_physics(env).columns(env) == slice(11, 11 + count)
     assert env.step(np.zeros(3))[0][11:] == pytest.approx(scaled)
 
 
@@ -98,7 +99,7 @@ def test_noise_is_on_the_envs_own_observation_alone(hopper):
     assert not errors[:, 11:].any()
 
 
-@pytest.mark.parametrize("id", ["Ant-v5", "dm_control/walker-walk-v0"])
+@pytest.mark.parametrize("id", ["Ant-v5", case("dm_control/walker-walk-v0")])
 def test_a_change_in_an_episode_acts_at_once_and_disturbs_nothing(build, id):
     changed, plain, heavy = build(id, HEAVIER), build(id), build(id, HEAVIER)
     same = motion(changed, 5, seed=0, options={"physics": [1]}), motion(plain, 5, seed=0)
@@ -114,8 +115,9 @@ def test_a_change_in_an_episode_acts_at_once_and_disturbs_nothing(build, id):
     assert not np.allclose(states.positions(changed), states.positions(plain), atol=1e-4)
 
 
-def test_a_model_that_is_compiled_at_each_reset_gets_its_parameters(build):
-    env = build("dm_control/reach_site_features-v0", {"mass": {"of": "*/b_2", "range": [2, 3]}})
+@pytest.mark.parametrize("id", [case("dm_control/reach_site_features-v0")])
+def test_a_model_that_is_compiled_at_each_reset_gets_its_parameters(build, id):
+    env = build(id, {"mass": {"of": "*/b_2", "range": [2, 3]}})
     for seed in 0, 1:
         mass = env.reset(seed=seed)[1]["physics"]["mass"]
         assert states.physics_of(env)[0].body("jaco_arm/b_2").mass == mass
@@ -124,7 +126,7 @@ def test_a_model_that_is_compiled_at_each_reset_gets_its_parameters(build):
 @pytest.mark.parametrize(
     ("id", "settings"),
     [
-        ("dm_control/cartpole-balance-v0", {}),
+        case("dm_control/cartpole-balance-v0", {}),
         (
             "Hopper-v5",
             {"wrappers": [{"name": "FrameStackObservation", "kwargs": {"stack_size": 2}}]},
