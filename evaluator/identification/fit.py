@@ -34,16 +34,24 @@ class Fit:
 
 
 def search(
-    problem: Problem, guess: Array, config: SearchConfig, rng: np.random.Generator
+    problem: Problem,
+    guess: Array,
+    config: SearchConfig,
+    rng: np.random.Generator,
+    *,
+    noisy: bool = True,
 ) -> list[tuple[Point, Normal | None]]:
-    """Each restart's result, the best first. All but the first begin at random."""
+    """Each restart's result, the best first. All but the first begin at random.
+
+    Unless the data may be `noisy`, the windows' starts are taken as measured.
+    """
     windows, found = problem.windows, list[tuple[Point, Normal | None]]()
     for restart in range(config.restarts):
         mean = rng.random(len(guess)) if restart else guess
         origin = cem(windows.cost, mean, config, rng)
         # Fixed starts cost a third as much, and are right unless there is noise.
         point, normal = problem.polish(problem.at(origin), config.polish, free_starts=False)
-        if config.polish and not problem.is_exact(point):
+        if noisy and config.polish and not problem.is_exact(point):
             if found:  # by turns, take the best starts to a new place, and shake the best point
                 point = problem.at(origin, found[0][0].starts) if restart % 2 else found[0][0]
             point = _loosened(problem, point, rng)

@@ -30,9 +30,9 @@ class Follower:
         rng: np.random.Generator,
     ) -> None:
         self.estimate = guess
-        self.refits = 0
         self._config, self._resolution, self._rng = config, resolution, rng
         self._fit = origin
+        self._noisy = True  # until a window has been predicted exactly
         self._tracks: deque[Track] = deque(maxlen=config.keep)
         self._seen = self._rest = self._resting = 0
 
@@ -44,23 +44,29 @@ class Follower:
         if self._resting:
             self._resting -= 1
         else:
-            newest = list(self._tracks)[-self._config.every :]
-            check = Problem(Windows(newest, predict), self.estimate, self._resolution)
-            if not check.is_exact(check.at(self._fit)):
-                self._refit(Windows(list(self._tracks), predict))
+            self._refit(predict)
         self.estimate = self.estimate + self._config.blend * (self._fit - self.estimate)
 
-    def _refit(self, windows: Windows) -> None:
-        config, problem = self._config, Problem(windows, self.estimate, self._resolution)
-        point, normal = search(problem, self._fit, config.search, self._rng)[0]
-        moved, self._fit = np.abs(point.parameters - self._fit), point.parameters
-        self.refits += 1
+    def _refit(self, predict: Predict) -> None:
+        config, tracks = self._config, list(self._tracks)
+        newest, problem = (
+            Problem(Windows(each, predict), self.estimate, self._resolution)
+            for each in (tracks[-config.every :], tracks)
+        )
+        if newest.is_exact(newest.at(self._fit)):
+            self._noisy = False
+            return
+        point, normal = search(problem, self._fit, config.search, self._rng, noisy=self._noisy)[0]
+        if problem.is_exact(point):
+            self._noisy = False
+        elif not self._noisy and len(tracks) > config.every:  # so the physics has changed
+            point, _ = search(newest, point.parameters, config.search, self._rng, noisy=False)[0]
+            if newest.is_exact(point):
+                self._tracks = deque(tracks[-config.every :], config.keep)
+        moved, self._fit = point.parameters - self._fit, point.parameters
         # No noisy window is ever predicted exactly, so agreement is what saves refits there.
-        settled = normal is not None and not problem.is_exact(point)
-        if normal and settled and (moved**2 < AGREE**2 * covariance_of(normal).diagonal()).all():
-            self._rest = min(2 * self._rest + 1, config.rest)
-        else:
-            self._rest = 0
+        agrees = normal and (moved**2 < AGREE**2 * covariance_of(normal).diagonal()).all()
+        self._rest = min(2 * self._rest + 1, config.rest) if self._noisy and agrees else 0
         self._resting = self._rest
 
 
