@@ -1,11 +1,14 @@
 """Batched rollouts against the env's own steps. tests/faults has those on workers."""
 
+from collections import deque
+
 import numpy as np
 import pytest
 from family_marks import case
 
-from footfall.core.batches import Prediction
-from footfall.core.errors import InputError
+from footfall.actors.pool import _Batches
+from footfall.core.batches import Batch
+from footfall.core.errors import InputError, RunError
 from footfall.sims import mujoco_warnings, states
 from footfall.sims.factory import make
 from footfall.sims.physics.batched import Predictor
@@ -144,8 +147,15 @@ def test_an_env_that_changes_its_actions_is_refused(config):
         Predictor(config("Hopper-v5", FACTORS, wrappers=[sticky]))
 
 
-def test_the_rows_of_a_failed_job_are_masked_with_its_fault(hopper, windows):
-    whole = hopper.predict(*windows[:3], past_termination=True)
-    got = Prediction.joined([whole.lost(2, "it died"), whole])
-    assert got.valid.all(axis=1).tolist() == (~got.unstable).tolist() == [False] * 2 + [True] * 4
-    assert (got.observations.shape, got.faults) == ((6, 40, 11), ("it died",))
+def test_the_rows_of_a_failed_job_are_masked_with_its_fault(config, hopper, windows):
+    batch, _ = Batch.of(*windows[:3], past_termination=True)
+    order = _Batches(config(HOPPER), deque([0, 1]), parts=[batch[:3], batch[3:]])
+    for part in 0, 1:
+        order.fail(part, "it died")
+    with pytest.raises(RunError, match="it died"):
+        order.joined()
+    order.results[1] = hopper.run(batch[3:])
+    got = order.joined()
+    assert got.valid.any(axis=1).tolist() == (~got.unstable).tolist() == [False] * 3 + [True]
+    assert np.array_equal(got.observations[3], windows[3][3])
+    assert got.faults == ("it died",)
