@@ -7,18 +7,18 @@ from collections.abc import Callable
 from math import ceil
 
 from footfall.core import machine
-from footfall.core.config import Goal
 from footfall.core.errors import RunError
 from footfall.core.hub import NOTICE_SECONDS, Hub
 from footfall.core.model_file import Model
 from footfall.core.records import Backward, Broadcast, Phase
 from footfall.core.reports import ActorsReport, EvaluatorReport, LearnerReport, StopReason
-from footfall.core.scores import Start, ZooEntry
+from footfall.core.scores import Start
 from footfall.core.timer import Timer
 from footfall.core.wire import fingerprint, scoring_fingerprint
 from footfall.learner.algorithms.cpu import tuned_for_updates
 from footfall.learner.courier import Courier
 from footfall.learner.limiter import SLACK_UPDATES
+from footfall.learner.milestones import Milestones
 from footfall.learner.requests import Requests
 from footfall.learner.training import Training
 
@@ -86,21 +86,28 @@ class Learner:
                 self._updating_seconds += time.monotonic() - started
             training.seconds = self._at_start[1] + time.monotonic() - self._began
             training.finish_saving(wait=False)
-            if self._stage_is_over() and not training.curriculum.in_last_stage:
+            if self._milestones.stage_is_over and not training.curriculum.in_last_stage:
                 self._advance()
-            elif self._is_spent:
+            elif self._milestones.is_spent:
                 training.save()
             elif training.may_start_saving and self._checkpoint_timer.due():
                 training.start_saving()
             if failure := self._failure():
                 training.save()
                 raise RunError(failure)
+        if reason == "steps" and self._milestones.is_stuck:
+            curriculum = training.curriculum
+            log.warning(
+                "%s was not passed in its %s steps: resume with a larger backward.stage_steps",
+                curriculum.stage_in_words,
+                f"{curriculum.stages[curriculum.stage].steps:,}",
+            )
         return reason
 
     def _advance(self) -> None:
         if not self.training.config.backward:  # there the model that passed closes the stage
             self.training.save(must_be_scored=True)
-        self.training.advance(self._passing)
+        self.training.advance(self._milestones.passing)
         self._announce_stage()
 
     def wait_for_scores(self) -> None:
@@ -126,14 +133,14 @@ class Learner:
     @property
     def unpassed(self) -> Start | None:
         """The stage that a backward curriculum is in, unless a model has passed it."""
-        return None if self._passing else self.training.curriculum.start
+        return None if self._milestones.passing else self.training.curriculum.start
 
     def linger(self) -> None:
         """Keep telling the other roles that the run is over, until a signal."""
         self._wait_in("finished", float("inf"), lambda: self._requests.signals > 0)
 
     def report(self) -> LearnerReport:
-        training, latest = self.training, self._latest
+        training, latest = self.training, self._milestones.latest
         disk = shutil.disk_usage(training.checkpoints.folder)
         newest_seconds = training.newest.seconds if training.newest else 0.0
         return LearnerReport(
@@ -190,7 +197,7 @@ class Learner:
             if self._episodes_seen is not None:
                 training.episodes += max(0, actors.episodes - self._episodes_seen)
             self._episodes_seen = actors.episodes
-        if latest := self._latest:
+        if latest := self._milestones.latest:
             training.unscored = tuple(id for id in training.unscored if int(id) > int(latest.id))
             training.last_number = max(training.last_number, int(latest.id))
             if training.config.env.task_sampling == "learning":
@@ -222,8 +229,9 @@ class Learner:
         envs = training.config.actors.envs or 1
         room = training.room(actors * envs)
         working = len(self.actors_report.actors) if self.actors_report else actors
-        newest = training.newest
-        trained = [newest.checkpoint] if newest and newest.updates else []
+        newest, backward = training.newest, self._backward()
+        is_awaited = backward and backward.spent  # even with no update made, its score decides
+        worth_scoring = [newest.checkpoint] if newest and (newest.updates or is_awaited) else []
         received, stored = training.intake.watermarks()
         return Broadcast(
             run=training.run,
@@ -238,19 +246,20 @@ class Learner:
             allowance=ceil(room / max(1, working)),
             received=received,
             stored=stored,
-            checkpoints=tuple(dict.fromkeys([*training.unscored, *trained])),
+            checkpoints=tuple(dict.fromkeys([*training.unscored, *worth_scoring])),
             address=self._address,
             task=self._task,
             scoring=self._scoring,
             task_weights=training.curriculum.task_weights(),
-            backward=self._backward(),
+            backward=backward,
         )
 
     def _backward(self) -> Backward | None:
         curriculum = self.training.curriculum
         if not (curriculum.backward and (start := curriculum.start)):
             return None
-        return Backward(start, curriculum.backward.revisit, curriculum.shortcuts(), self._is_spent)
+        is_spent = self._milestones.is_spent
+        return Backward(start, curriculum.backward.revisit, curriculum.shortcuts(), is_spent)
 
     def _drain(self) -> None:
         """Take in what the actors still hold."""
@@ -275,14 +284,8 @@ class Learner:
     # What the reports and the settings mean
 
     @property
-    def _latest(self) -> ZooEntry | None:
-        return self.evaluator_report.latest if self.evaluator_report else None
-
-    @property
-    def _passing(self) -> ZooEntry | None:
-        """The best counts too: a later score may have come while this learner was away."""
-        best = self.evaluator_report.best if self.evaluator_report else None
-        return next(filter(self.training.curriculum.passed, (self._latest, best)), None)
+    def _milestones(self) -> Milestones:
+        return Milestones(self.training, self.evaluator_report)
 
     @property
     def _must_end_now(self) -> bool:
@@ -295,45 +298,12 @@ class Learner:
         reports = (self.actors_report, self.evaluator_report)
         return next((report.failure for report in reports if report and report.failure), None)
 
-    def _reached(self, last_step: int | None) -> bool:
-        training = self.training
-        return last_step is not None and training.steps >= last_step and not training.updates_owed
-
-    @property
-    def _is_spent(self) -> bool:
-        return self._reached(self.training.curriculum.last_step)
-
-    def _stage_is_over(self) -> bool:
-        """A backward stage can only be passed."""
-        return bool(self._passing) or (self._is_spent and not self.training.config.backward)
-
-    def _is_stuck(self) -> bool:
-        """Whether a stage's budget is spent, and the model that it ended with has not passed."""
-        now, latest = (self.training.curriculum.stage, self.training.updates), self._latest
-        is_scored = latest is not None and (latest.stage, latest.updates) == now
-        return is_scored and self._is_spent and not self._stage_is_over()
-
     def _reason_to_stop(self) -> StopReason | None:
-        stop, curriculum = self.training.config.stop, self.training.curriculum
         if self._requests.stop or self._requests.signals:
             return "stop"
-        if curriculum.in_last_stage:
-            if curriculum.passed(self._latest, Goal(env_reward=stop.env_reward)):
-                return "return"
-            if self._stage_is_over():
-                return "curriculum"
-        if self._is_stuck():
-            log.warning(
-                "%s was not passed in its %s steps: resume with a larger backward.stage_steps",
-                curriculum.stage_in_words,
-                f"{curriculum.stages[curriculum.stage].steps:,}",
-            )
-            return "steps"
-        if self._reached(stop.steps):
-            return "steps"
-        if stop.minutes and time.monotonic() - self._began >= 60 * stop.minutes:
-            return "minutes"
-        return None
+        minutes = self.training.config.stop.minutes
+        is_late = minutes and time.monotonic() - self._began >= 60 * minutes
+        return self._milestones.reason_to_stop or ("minutes" if is_late else None)
 
     def _announce_stage(self) -> None:
         curriculum = self.training.curriculum
@@ -351,6 +321,8 @@ class Learner:
             return "finished"
         if self._phase != "training":
             return "saving" if self._phase == "draining" else "scoring the last checkpoint"
+        if self.training.config.backward and self._milestones.is_spent:
+            return "waiting for the score of the stage's last checkpoint"
         if (silence := time.monotonic() - self._last_chunk) > 10:
             actors = self.actors_report or ActorsReport()
             if actors.task and fingerprint(actors.task) != self._task:

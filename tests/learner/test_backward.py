@@ -82,13 +82,15 @@ class Run:
         self.learner = Learner(training, hub, Requests(1), "")
 
     def spent(self, reset_step):
-        """The origin of the checkpoint with which that stage's budget ends."""
+        """The origin of the checkpoint with which that stage's budget ends, once it is named."""
         deadline = time.monotonic() + 60
         while time.monotonic() < deadline:
             orders, newest = Topic(self.hub, Broadcast).read(), self.training.newest
             stage = orders and orders.backward
             is_spent = stage and stage.spent and stage.start.reset_step == reset_step
-            if is_spent and newest.updates == self.training.updates:
+            now = self.training.steps, self.training.updates
+            is_last = is_spent and (newest.steps, newest.updates) == now
+            if is_last and newest.checkpoint in orders.checkpoints:
                 return newest
             time.sleep(0.01)
         pytest.fail(f"it never got there: {orders}")
@@ -149,6 +151,20 @@ def test_a_run_skips_keeps_its_replay_says_where_it_stuck_and_resumes_there(
         run.score(run.spent(0), 38)
         assert run.ending.result(60) == "curriculum"
     assert run.learner.unpassed is None
+
+
+def test_a_budget_that_ends_within_the_warm_up_is_scored_all_the_same(
+    new_training, memory_hub, monkeypatch
+):
+    monkeypatch.setattr("footfall.actors.collector.SHIFT_SECONDS", 0.05)
+    with running(new_training(SETTINGS | {"backward.stage_steps": 5}), memory_hub) as run:
+        first = run.spent(35)
+        assert "waiting for the score" in run.learner.report().activity
+        run.score(first, 5)
+        run.score(run.spent(30), 0)
+        assert run.ending.result(60) == "steps"
+    assert (run.training.steps, run.training.updates) == (10, 0)
+    assert run.learner.unpassed.reset_step == 30
 
 
 def test_a_stage_whose_checkpoint_is_lost_is_found_in_the_journal(new_training, stream):
