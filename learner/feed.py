@@ -13,6 +13,7 @@ class Feed(Protocol):
     """
 
     owed: float  # updates that stored transitions have earned, which a checkpoint keeps
+    closed: bool  # the run or the stage has all its steps
 
     def __len__(self) -> int:
         """The transitions that it holds."""
@@ -39,9 +40,6 @@ class Feed(Protocol):
 
     def add(self, chunk: Chunk, *, earns: bool) -> None:
         """A chunk `earns` no update if it is another run's, or was counted before a resume."""
-
-    def close(self) -> None:
-        """The run or the stage has all its steps."""
 
     def clear(self) -> None: ...
 

@@ -24,6 +24,8 @@ MOST_BATCHES = 32  # in one draw
 class Replaying:
     """Implements `Feed`."""
 
+    closed = False  # changes nothing: each step has earned its updates already
+
     def __init__(self, algorithm: Algorithm, config: Config) -> None:
         assert isinstance(algorithm, OffPolicy)
         learner, recipe, device = config.learner, config.algorithm, algorithm.device
@@ -72,9 +74,6 @@ class Replaying:
         if earns:
             self.limiter.earn(len(chunk.transitions), len(self))
         self.replay.add(chunk.label.life, chunk.label.sequence, chunk.transitions)
-
-    def close(self) -> None:
-        """Each step has earned its updates already."""
 
     def clear(self) -> None:
         self.replay.clear()

@@ -42,7 +42,7 @@ class Rounds:
         self._windows = Windows(recipe.embedding.window)
         self._chunks: list[Chunk] = []
         self._steps = 0  # in those
-        self._closed = False
+        self.closed = False
         self._minibatches: Iterator[Minibatch] = iter(())
         self._learning = self._left = 0  # the steps of the latest round, and its updates to come
 
@@ -52,7 +52,7 @@ class Rounds:
     @property
     def updates_owed(self) -> int:
         least = self.capacity
-        if self._closed:  # a few last steps are too noisy to learn from, unless they are all
+        if self.closed:  # a few last steps are too noisy to learn from, unless they are all
             least = max(2, min(least, self._recipe.batch_size if self._learning else 0))
         return self._left or (self._updates_for(self._steps) if self._steps >= least else 0)
 
@@ -68,13 +68,9 @@ class Rounds:
         self._chunks.append(chunk)
         self._steps += len(chunk.transitions)
 
-    def close(self) -> None:
-        self._closed = True
-
     def clear(self) -> None:
         self._chunks, self._minibatches = [], iter(())
         self._steps = self._learning = self._left = 0
-        self._closed = False
 
     def updates(self, done: int, most: int) -> Iterator[None]:
         for number in range(done, done + most):

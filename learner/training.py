@@ -119,7 +119,7 @@ class Training:
             self.policy_lag = max(0, self.updates - chunk.label.policy_version)
             self._add(chunk, new=True)
         if (last_step := self.last_step) is not None and self.steps >= last_step:
-            self.feed.close()
+            self.feed.closed = True
 
     def room(self, simulators: int) -> int:
         """Steps that all actors together may take now."""
@@ -180,6 +180,7 @@ class Training:
 
     def _enter(self, stage: int, steps: int) -> None:
         self.curriculum.advance(steps, stage)
+        self.feed.closed = False
         if self.curriculum.oldest_kept == stage:
             self.feed.clear()
 

@@ -121,6 +121,17 @@ def test_a_new_stage_learns_nothing_from_the_last_ones_steps(new_training, playe
     assert (training.room(1), training.updates_owed) == (40, 0)
 
 
+def test_rounds_are_whole_again_after_a_backward_stage_has_spent_its_budget(new_training, played):
+    env = {"id": "Walker2d-v5", "tracking": {"reference": "walk", "steps": 40}}
+    training = new_training(PPO | {"env": env, "backward": {"stage_steps": 72}})
+    training.take_in(islice(played(training), 9))
+    training.update(60)
+    training.advance()
+    later = played(training, "later")
+    training.take_in(islice(later, 7))
+    assert (training.updates_owed, training.room(1)) == (0, 8)
+
+
 def test_a_warm_started_actor_waits_ten_rounds_by_default(new_training, played, tmp_path):
     new_training(CLOCK, "first").model().write(given := tmp_path / "given.safetensors")
     training = new_training(CLOCK | {"start.model": given})
