@@ -71,10 +71,9 @@ class Simulator:
         self._success: bool | None = None
         self._turn = self._tasks.at(seed)[0] if self._tasks else None  # even if the build fails
         env = self.build()
-        options = None
         if tracking := self._config.tracking:
-            options = {"reset_step": tracking.reset_step, "revisit": self._revisit}
-        observation, _ = env.reset(seed=seed, options=options)
+            env.get_wrapper_attr("start_at")(tracking.reset_step, self._revisit)
+        observation, _ = env.reset(seed=seed)
         self._adopt(env)
         if self._own_reward:
             self._own_reward()  # of steps that a wrapper took to reset

@@ -41,6 +41,11 @@ class Twice(gym.Wrapper):
         return self.env.step(action)
 
 
+class Optionless(gym.Wrapper):
+    def reset(self, *, seed=None, options=None):
+        return self.env.reset(seed=seed)
+
+
 gym.register("Lagging-v0", Lagging)
 gym.register("Ambitious-v0", Ambitious)
 gym.register("Gusty-v0", Gusty)

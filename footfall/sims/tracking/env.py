@@ -30,6 +30,7 @@ class Tracking(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         )
         self.reference = reference
         self.reference_step = self._checked(config.reset_step)  # where the episode is now
+        self.start_at(config.reset_step)
         actions = env.action_space
         assert isinstance(actions, gym.spaces.Box)
         self._low, self._high = actions.low, actions.high
@@ -46,14 +47,18 @@ class Tracking(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
         to_go = np.cumsum(self.reference.rewards[::-1])[::-1]
         return Course(tuple(to_go.tolist()), measured=self.reference.actions is None)
 
+    def start_at(self, reset_step: int, revisit: float = 0.0) -> None:
+        """Sets the options' defaults, as a wrapper outside this one may not pass options on."""
+        self._defaults: dict[str, Any] = {"reset_step": reset_step, "revisit": revisit}
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        options, reference = options or {}, self.reference
+        options, reference = self._defaults | (options or {}), self.reference
         if seed is not None:
             self._rng = np.random.default_rng(seed)
-        step = self._checked(options.get("reset_step", self.config.reset_step))
-        if self._rng.random() < options.get("revisit", 0):
+        step = self._checked(options["reset_step"])
+        if self._rng.random() < options["revisit"]:
             step = int(self._rng.integers(step, len(reference)))
         self.body.forget(reference.seed)
         self.body.restore(reference.states[step], reference.carried[step])
@@ -90,7 +95,7 @@ class Tracking(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs)
 
     def _observe(self, observation: Any, pose: Pose) -> Any:
         reference, step = self.reference, self.reference_step
-        own = gym.spaces.flatten(self.env.observation_space, observation)
+        own = np.asarray(gym.spaces.flatten(self.env.observation_space, observation))
         target = reference.poses[step]
         ahead = reference.poses[min(step + 1, len(reference))]
         parts = [own, pose.motion - target.motion, ahead.motion - target.motion]

@@ -8,7 +8,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import footfall
-from footfall.core.env_config import EnvConfig, TaskConfig, TrackingConfig
+from footfall.core.env_config import EnvConfig, TaskConfig, TrackingConfig, WrapperConfig
 from footfall.services.settings.sources import Sources
 from footfall.services.task_checks import check_tasks
 from footfall.sims import factory
@@ -58,6 +58,17 @@ def test_the_simulators_own_task_is_not_trained_on(save_actions):
     simulator.reset(0)
     assert simulator.step(np.zeros(3))[1] == 1
     assert simulator.episode().success is None
+
+
+def test_a_stage_begins_at_its_step_under_a_wrapper_that_drops_options():
+    env = EnvConfig(
+        "Walker2d-v5", wrappers=(WrapperConfig("tracking_envs:Optionless"),), tracking=WALK
+    )
+    simulator = Simulator(env, describe([env]).spaces)
+    simulator.reset(0)
+    simulator.restage(env.starting_at(284))
+    simulator.reset(0)
+    assert simulator.env.get_wrapper_attr("reference_step") == 284
 
 
 def test_a_reset_takes_no_step(save_actions):
