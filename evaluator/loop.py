@@ -145,7 +145,7 @@ class Evaluator:
             with suppress(InputError):
                 _, played = self._zoo.read(turn.id)
         challenger = contest.player(turn.id, model, played)
-        goals = [goal_of(contest.start)] if contest.start else self._goals(stage)
+        goals = self._goals_at(stage, contest.start)
         screening = contest.screen(challenger, goals, lambda: _must_finish(turn.orders, stage))
         is_cut = len(challenger.fixed) < len(contest.selection.seeds)
         is_cut &= not (screening and screening.dropped)
@@ -201,6 +201,12 @@ class Evaluator:
 
     def _env(self, stage: int, start: Start | None) -> EnvConfig:
         return self._envs[0].starting_at(start.reset_step) if start else self._envs[stage]
+
+    def _goals_at(self, stage: int, start: Start | None) -> Sequence[Goal]:
+        if start is None:
+            return self._goals(stage)
+        is_last = self._env(stage, start) == self._envs[0]  # the one stage that the settings name
+        return [goal_of(start), *(self._goals(0) if is_last else ())]
 
     def _contest(self, turn: _Turn, stage: int, start: Start | None) -> Contest:
         orders = turn.orders

@@ -10,7 +10,7 @@ import pytest
 import footfall
 from footfall.actors.player import Jobs
 from footfall.actors.worker import Worker, WorkerSetup
-from footfall.core.config import WorkerConfig
+from footfall.core.config import Goal, WorkerConfig
 from footfall.core.model_file import Model, Origin
 from footfall.core.policy import Policy
 from footfall.core.records import Backward, Broadcast
@@ -21,7 +21,7 @@ from footfall.evaluator.zoo import Zoo
 from footfall.services.settings.sources import Sources
 from footfall.sims.task import describe
 
-CONFIG = Sources("backward", ({"evaluation": {"episodes": 4, "cpu_share": 1}},)).config()
+CONFIG = Sources("backward", ({"evaluation": {"episodes": 5, "cpu_share": 1}},)).config()
 
 
 class UntilIdle(threading.Event):
@@ -72,20 +72,23 @@ def evaluate(tmp_path, memory_hub):
     """Scores checkpoints, each from the reset step given, while the learner is at `step`."""
     workers, zoo = OneWorker(), Zoo(tmp_path)
     model = Model.of(Policy(describe([CONFIG.env]).spaces, CONFIG.algorithm), CONFIG.env)
-    model.weights["actor.out.weight"][:] = model.weights["actor.out.bias"][:] = np.float32(0)
+    model.weights["actor.out.weight"][:] = np.float32(0)
 
-    def run(step, checkpoints, shortcuts=()):
+    def run(step, checkpoints, shortcuts=(), phase="scoring", offset=0, until_return=None):
+        model.weights["actor.out.bias"][:] = offset
+        goals = [Goal(env_reward=until_return)] if until_return else []
+
         def fetch(orders, id):
             start = start_at(checkpoints[id])
             env, origin = CONFIG.env.starting_at(start.reset_step), Origin("run", id, start.stage)
             return model.with_header(env=env, origin=origin)
 
         backward = Backward(start_at(step), 0.5, tuple(map(start_at, shortcuts)), spent=False)
-        orders = Broadcast("run", "scoring", 299 - step, 1, 1, 0, True, 0, 0, {}, {}, (), "")
+        orders = Broadcast("run", phase, 299 - step, 1, 1, 0, True, 0, 0, {}, {}, (), "")
         orders = replace(orders, backward=backward, checkpoints=tuple(checkpoints))
         Topic(memory_hub, Broadcast).post(orders)
         settings = CONFIG.evaluation, CONFIG.zoo, CONFIG.stage_envs
-        evaluator = Evaluator(*settings, zoo, memory_hub, workers, fetch)
+        evaluator = Evaluator(*settings, zoo, memory_hub, workers, fetch, lambda stage: goals)
         evaluator.run(UntilIdle())
         assert evaluator.report.failure is None
         assert len(workers.players) == 1  # no change of start has rebuilt its simulators
@@ -108,3 +111,10 @@ def test_a_checkpoint_is_scored_in_its_own_stage_or_not_at_all(evaluate):
     assert (passed.id, passed.solved) == ("000001", start_at(298))
     assert (failed.id, failed.start, failed.solved) == ("000003", start_at(150), None)
     assert failed.env_reward == pytest.approx(open_loop_return(150, failed.seeds))
+
+
+def test_a_model_that_may_reach_the_runs_return_is_not_dropped(evaluate):
+    evaluate(0, {"000001": 0})
+    worse = {"phase": "training", "offset": 3}
+    assert evaluate(0, {"000002": 0}, **worse)[-1].dropped
+    assert evaluate(0, {"000003": 0}, **worse, until_return=1)[-1].complete
