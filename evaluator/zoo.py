@@ -1,7 +1,7 @@
 """The model zoo: a folder of model files, and an index that one process writes and any reads."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -71,7 +71,7 @@ class Zoo:
             return entry
         held = latest_records(entries)
         if by is None:
-            return held.get("success_rate") or held.get("shaping_reward") or entries[-1]
+            return best_of(held) or entries[-1]
         if by not in held:
             why = "has a low enough fall rate" if by == "env_reward" else f"has a {by}"
             raise InputError(f"no model holds the {by} record: none {why}")
@@ -258,6 +258,10 @@ def _challenged(holder: ZooEntry, claims: Collection[str], entry: ZooEntry) -> Z
         contested=tuple(record for record in taken if record in entry.contested),
         why=holder.why + (f"; lost {lost} to {entry.id}" if lost else ""),
     )
+
+
+def best_of(holders: Mapping[Record, ZooEntry]) -> ZooEntry | None:
+    return holders.get("success_rate") or holders.get("shaping_reward")
 
 
 def latest_records(entries: list[ZooEntry]) -> dict[Record, ZooEntry]:

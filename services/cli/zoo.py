@@ -73,7 +73,7 @@ def fetch(
 
 
 def _of_stage(entries: list[ZooEntry], stage: int) -> ZooEntry:
-    from footfall.evaluator.zoo import latest_records
+    from footfall.evaluator.zoo import best_of, latest_records
 
     if stage < 0:
         raise InputError(f"--stage must be at least 0, not {stage}")
@@ -83,8 +83,7 @@ def _of_stage(entries: list[ZooEntry], stage: int) -> ZooEntry:
         passed = [each.solved.stage for each in entries if each.solved]
         hint = f": the furthest that one has is {max(passed)}" if passed else ""
         raise InputError(f"no model in the zoo has passed stage {stage}{hint}")
-    held = latest_records([each for each in entries if each.stage == stage])
-    if entry := held.get("success_rate") or held.get("shaping_reward"):
+    if entry := best_of(latest_records([each for each in entries if each.stage == stage])):
         return entry
     raise InputError(f"no model in the zoo holds a record of stage {stage}")
 
