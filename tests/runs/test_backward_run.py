@@ -20,6 +20,7 @@ from footfall.services.hubs.ray_hub import RayHub
 from footfall.services.lifetime import in_background
 from footfall.services.ray_start import ray_session
 from footfall.services.settings.sources import Sources
+from footfall.sims import mujoco_warnings
 from footfall.sims.states import save
 from footfall.sims.task import describe
 
@@ -35,6 +36,7 @@ def still(config):
 
 def recorded(file):
     """Saves an episode of Gymnasium's own env, and gives its observations."""
+    mujoco_warnings.listen()  # or MuJoCo leaves a log in the working directory
     env = gym.make("HalfCheetah-v5")
     actions = np.random.default_rng(0).uniform(-1, 1, (STEPS, 6)).astype(np.float32)
     rows = [(env.reset(seed=3)[0], save(env))]
