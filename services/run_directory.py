@@ -26,6 +26,7 @@ from footfall.core.spaces import Spaces
 from footfall.core.wire import from_plain, to_plain
 from footfall.services.progress_files import read_status
 from footfall.services.settings import yaml_text
+from footfall.services.settings.schema import validate
 from footfall.services.settings.sources import Sources
 
 RUN_FORMAT = 1
@@ -54,22 +55,24 @@ class RunDirectory:
     @classmethod
     def of(cls, sources: Sources) -> tuple["RunDirectory", Config]:
         """The directory that the settings name, and their config, over any that is stored there."""
-        config = sources.config()
-        if config.run_dir is None:
-            directory = cls(_dated_path(config.env.id))
+        given = sources.plain()
+        # The others may be valid only over the stored ones, as `backward.stage_steps` is.
+        own = validate({key: given[key] for key in ("run_dir", "stop", "learner") if key in given})
+        if own.run_dir is None:
+            directory = cls(_dated_path(sources.config().env.id))
         else:
-            directory = cls(Path(config.run_dir).expanduser().absolute())
+            directory = cls(Path(own.run_dir).expanduser().absolute())
         directory._refuse_if_foreign()
-        if (record := directory.record()) or (directory.config_file.exists() and not config.env.id):
+        env, stored = given.get("env"), {}
+        names_env = isinstance(env, dict) and (env.get("id") or env.get("tasks"))
+        if (record := directory.record()) or (directory.config_file.exists() and not names_env):
             stored = Sources(str(directory.config_file)).plain()
-            if config.stop != StopConfig():  # new reasons to stop replace the old ones
+            if own.stop != StopConfig():  # new reasons to stop replace the old ones
                 stored.pop("stop", None)
-            if record and "replay_capacity" in sources.plain().get("learner", {}):
-                warmup = min(
-                    record.config.learner.warmup_steps or 1, config.learner.replay_capacity
-                )
+            if record and "replay_capacity" in given.get("learner", {}):
+                warmup = min(record.config.learner.warmup_steps or 1, own.learner.replay_capacity)
                 stored.setdefault("learner", {})["warmup_steps"] = warmup  # it must fit the replay
-            config = sources.config(stored)
+        config = sources.config(stored)
         if not config.env.id:
             raise InputError("say what to train: --env ID, a preset, or a config with env.id")
         if record:

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def serve_learner(sources: Sources) -> None:
-    if sources.config().run_dir is None:  # or each restart would begin another run
+    if "run_dir" not in sources.plain():  # or each restart would begin another run
         raise InputError("the learner needs run_dir, to resume from when it is restarted")
     directory, config = RunDirectory.of(sources)
     hub, requests = RedisHub(config.redis), Requests()

@@ -46,7 +46,7 @@ def report(
     path = ending_in(out, (".html", ".htm"))
     file = OutputFile(path, force=force)
     sources = Sources(None, ({"env": env}, set or {}))
-    sources.config()  # a mistyped setting is the user's to hear of, not a line on the page
+    _check(sources)
     found = _read([os.fspath(run) for run in runs], _path(token_file), _path(ca_file))
     filmed = film(found, videos, sources)
 
@@ -57,6 +57,13 @@ def report(
     notes += [f"{each.run.name}: {each.caption}" for each in filmed if not each.mp4]
     count = sum(bool(each.mp4) for each in filmed)
     return Report(path, tuple(run.name for run in found), count, tuple(notes))
+
+
+def _check(sources: Sources) -> None:
+    """A mistyped setting is the user's to hear of, not a line on the page."""
+    tracks = isinstance(env := sources.plain().get("env"), dict) and "tracking" in env
+    motion = {"env": {"tracking": {"reference": "any.npy"}}}  # each model will name its own
+    sources.config(motion if tracks else None)
 
 
 def _read(given: Sequence[str], token_file: Path | None, ca_file: Path | None) -> list[Run]:

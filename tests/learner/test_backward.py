@@ -22,7 +22,9 @@ from footfall.evaluator.scoring import score
 from footfall.evaluator.zoo import entry_of
 from footfall.learner.loop import Learner
 from footfall.learner.requests import Requests
+from footfall.services.run_directory import RunDirectory
 from footfall.services.settings.sources import Sources
+from footfall.sims.task import describe
 
 SETTINGS = {
     "env": {"id": "Walker2d-v5", "tracking": {"reference": "walk", "steps": 40}},
@@ -72,6 +74,21 @@ def test_any_stride_ends_at_step_0_and_shortcuts_lie_ahead(steps, stride):
 def test_settings_that_give_no_stages_are_refused(settings, words):
     with pytest.raises(InputError, match=words):
         Sources(None, (settings,)).config()
+
+
+def test_a_resume_takes_one_changed_setting_without_the_others(tmp_path):
+    def settings(*layers):
+        return RunDirectory.of(Sources(None, ({"run_dir": tmp_path}, *layers)))
+
+    directory, config = settings(SETTINGS, {"env.tracking.reset_step": 9})
+    directory.store(config, describe(config.stage_envs))
+    (tmp_path / "replay").mkdir()
+    (tmp_path / "replay" / "steps").touch()  # so it is no blank run, which any settings fit
+    backward = settings({"backward.stage_steps": 99})[1].backward
+    assert (backward.stride, backward.stage_steps) == (5, 99)
+    assert settings({"env.tracking.reset_step": 0})[1].env.tracking.reset_step == 0
+    with pytest.raises(InputError, match="reset_step is 9, not 10"):
+        settings({"env.tracking.reset_step": 10})
 
 
 class Run:

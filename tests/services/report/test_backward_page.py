@@ -6,6 +6,7 @@ from html import unescape
 
 import pytest
 
+import footfall
 from footfall.core.scores import Episode, Start, ZooEntry
 from footfall.evaluator.scoring import score
 from footfall.evaluator.zoo import Zoo
@@ -97,3 +98,11 @@ def test_of_3000_stages_the_dear_ones_keep_their_rows_and_no_step_is_lost(run_of
     assert "1,234 1,765 618 618 100.0% 193400 passed 70,000 11.7 minutes" in rows
     assert rows[-2] == "1,235 to 2,998 1,764 to 1 1,764 passed 176,400 29.4 minutes"
     assert len(page) < 300_000
+
+
+def test_a_tracking_setting_for_the_videos_needs_no_reference(stored_run, tmp_path):
+    run, out = stored_run(tmp_path / "stored").path, tmp_path / "page.html"
+    footfall.report(run, out=out, videos=0, set={"env.tracking.reset_step": 0})
+    assert out.exists()
+    with pytest.raises(footfall.InputError, match="reset_step cannot be -1"):
+        footfall.report(run, out=out, force=True, set={"env.tracking.reset_step": -1})
