@@ -15,6 +15,7 @@ from footfall.evaluator.identification.windows import Predict, Track, Windows
 from footfall.sims.factory import Env
 
 AGREE = 3.0  # spreads, within which two fits agree
+MOST_MISSES = 8  # glances without an exact fit, after which the data pass for noisy
 _STREAM = 0xE  # keeps its random numbers apart from all others of that seed
 
 
@@ -34,7 +35,7 @@ class Follower:
         self._fit = origin
         self._noisy = True  # until a window has been predicted exactly
         self._tracks: deque[Track] = deque(maxlen=config.keep)
-        self._seen = self._rest = self._resting = 0
+        self._seen = self._misses = self._rest = self._resting = 0
 
     def see(self, track: Track, predict: Predict) -> None:
         self._tracks.append(track)
@@ -46,6 +47,20 @@ class Follower:
         else:
             self._refit(predict)
         self.estimate = self.estimate + self._config.blend * (self._fit - self.estimate)
+
+    def glance(self, track: Track, predict: Predict) -> None:
+        """At an unfinished window. So little data is trusted only if it is fitted exactly."""
+        if self._noisy and self._misses >= MOST_MISSES:
+            return
+        problem = Problem(Windows([track], predict), self.estimate, self._resolution)
+        point = problem.at(self._fit)
+        if not problem.is_exact(point):
+            point, _ = search(problem, self._fit, self._config.search, self._rng, noisy=False)[0]
+        if problem.is_exact(point):
+            self.estimate = self._fit = point.parameters
+            self._noisy = False
+        else:
+            self._misses += 1
 
     def _refit(self, predict: Predict) -> None:
         config, tracks = self._config, list(self._tracks)
@@ -99,6 +114,7 @@ class Online:
             Follower(config.online, config.resolution, guess, origin, rng)
             for origin, rng in zip(origins, rngs, strict=True)
         ]
+        self._early = config.online.early
         self._env: Env | None = None
 
     @property
@@ -114,10 +130,13 @@ class Online:
     def see(self, action: Any) -> None:
         self._actions.append(action)
         self._measure()
-        if len(self._actions) == self._window:
-            track = Track.sensed(*map(np.array, (self._states, self._actions, self._errors)))
-            for follower in self._followers:
-                follower.see(track, self._plant.predict)
+        self._early -= 1
+        if not (is_whole := len(self._actions) == self._window) and self._early < 0:
+            return
+        track = Track.sensed(*map(np.array, (self._states, self._actions, self._errors)))
+        for follower in self._followers:
+            (follower.see if is_whole else follower.glance)(track, self._plant.predict)
+        if is_whole:
             del self._states[:-1], self._errors[:-1], self._actions[:]
 
     def _measure(self) -> None:

@@ -56,6 +56,9 @@ class OnlineConfig(Section):
     blend: float = setting(
         1.0, "The new fit's weight in its average with the estimate.", gt=0, le=1
     )
+    early: int = setting(
+        30, "A draw's first steps, after each of which an exact fit is taken at once.", ge=0
+    )
     rest: int = setting(
         7, "The most refits that are skipped in a row, while noisy fits agree.", ge=0
     )

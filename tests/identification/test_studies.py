@@ -48,12 +48,12 @@ def test_each_method_earns_what_its_estimate_is_worth_and_carries_it_over():
     (draw,) = result["draws"]
     act, truth = block_model().exact_policy().act, (draw["truth"]["mass"] - 1) / 4
     right, guessed = (float(act(np.array([0, 0, mass, 0]))[0]) for mass in (truth, 0.5))
-    learning = [15 * guessed + 75 * right, 90 * right]
+    learning = [guessed + 89 * right, 90 * right]
     expected = {"nominal": [90 * guessed] * 2, "online": learning, "ensemble": learning}
     assert abs(right - guessed) > 0.005
     assert list(result["returns"]) == ["nominal", "offline", "online", "ensemble", "oracle"]
     for method, returns in draw["returns"].items():
-        assert returns == pytest.approx(expected.get(method, [90 * right] * 2), abs=0.01)
+        assert returns == pytest.approx(expected.get(method, [90 * right] * 2), abs=0.003)
     assert result["prediction_error"]["offline"] < result["prediction_error"]["nominal"] / 100
     assert "episode 2" in in_words(result)
 
@@ -69,7 +69,7 @@ def test_the_estimate_follows_a_change_in_the_middle_of_a_window():
 
 def test_plain_cem_is_averaged_with_the_old_estimate_at_each_refit():
     search = {"iterations": 10, "population": 30, "elites": 5, "polish": 0}
-    study = block_study(online={"every": 2, "blend": 0.5, "search": search})
+    study = block_study(online={"every": 2, "blend": 0.5, "early": 0, "search": search})
     ((episode,),) = study.play("online")
     shares = (masses(episode) - 3) / (study.truths[0][0] - 3)
     assert shares[[29, 30, 59, 60]] == pytest.approx([0, 0.5, 0.5, 0.75], abs=0.03)
