@@ -80,7 +80,7 @@ class GuidedSimulator(WatchedSimulator):
 
     def episode(self, fault: str | None = None) -> Guided:
         told = np.stack(self._told) if self._told else None
-        return Guided(**vars(super().episode(fault)) | {"seed": self._name}, told=told)
+        return Guided(**vars(replace(super().episode(fault), seed=self._name)), told=told)
 
     def _goes_on(self) -> bool:
         return self._length != self.rollout.most_steps

@@ -54,7 +54,7 @@ def identify(
         "change_step": change_step,
     }
     given = {key: value for key, value in given.items() if value is not None}
-    options = {f"identification.{key}": value for key, value in given.items()}
+    options: dict[str, Any] = {f"identification.{key}": value for key, value in given.items()}
     options |= {k: v for k, v in (("env", env), ("evaluation.seed", seed)) if v is not None}
     layers = [set] if isinstance(set, Mapping) else set or ()
     sources = Sources(None, ({"workers.hang_seconds": REFIT_SECONDS}, options, *layers))

@@ -130,7 +130,8 @@ class Problem:
             parameters = (point.parameters + by[:, :size]).clip(0, 1)
             moved = np.hstack([parameters - point.parameters, by[:, size:]]).sum(1)
             errors = self.windows.errors(parameters, point.starts + by[:, None, size:])
-            return (errors - point.errors) / np.where(moved, moved, np.nan)[:, None, None, None]
+            spans: Array = np.where(moved, moved, np.nan)[:, None, None, None]
+            return (errors - point.errors) / spans
 
         slopes = slopes_along(nudges)
         if central:

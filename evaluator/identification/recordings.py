@@ -168,10 +168,12 @@ def _track(path: Path, arrays: dict[str, Array], body: Body, place: Place) -> Tr
     actions = arrays["actions"] = arrays["actions"][: len(positions) - 1]
     for kind, array in arrays.items():
         if len(wrong := np.argwhere(~(np.abs(array) < 1e19))):
-            raise InputError(f"{place(kind, *wrong[0])}: the value is missing, or not finite")
+            raise InputError(
+                f"{place(kind, *wrong[0].tolist())}: the value is missing, or not finite"
+            )
     slack = 1e-3 * (body.high - body.low)
     if len(wrong := np.argwhere((actions < body.low - slack) | (actions > body.high + slack))):
-        row, at = wrong[0]
+        row, at = wrong[0].tolist()
         raise InputError(
             f"{place('actions', row, at)}: {actions[row, at]:g} is outside the env's actions, "
             f"{body.low[at]:g} to {body.high[at]:g}"

@@ -61,21 +61,22 @@ class Windows:
         self.measured = np.stack([padded(each.measured, each, np.nan) for each in tracks])
         self.mask = ~np.isnan(self.measured)  # [W, T + 1, D]
         self._motion = motion(self.measured.shape[2])
-        self.starts = self._states[:, self._motion]  # [W, D]
+        self.starts: Array = self._states[:, self._motion]  # [W, D]
 
     def smoothed_starts(self) -> Array:
         """Starts whose positions are means over the window, carried back by the velocities.
 
         A foot that noise has put into the floor would jump out, far from what was measured.
         """
-        if self.starts.shape[1] % 2:  # a quaternion's velocity is of another size
-            return self.starts.copy()
+        starts: Array = self.starts.copy()
+        if starts.shape[1] % 2:  # a quaternion's velocity is of another size
+            return starts
         positions, velocities = np.split(self.measured, 2, axis=2)
         paths = np.cumsum(velocities[:, 1:] + velocities[:, :-1], axis=1)
         moves = positions[:, 1:] - positions[:, :1]
-        known, starts = ~np.isnan(paths + moves), self.starts.copy()
+        known = ~np.isnan(paths + moves)
         paths, moves = np.where(known, paths, 0), np.where(known, moves, 0)
-        half_step = (paths * moves).sum() / max((paths**2).sum(), 1e-12)
+        half_step = float((paths * moves).sum()) / (float((paths**2).sum()) + 1e-12)
         starts[:, : paths.shape[2]] += (moves - half_step * paths).sum(1) / (known.sum(1) + 1)
         return starts
 
