@@ -93,12 +93,13 @@ class Windows:
         ).reshape(count, width, steps, -1)
         simulated = np.concatenate([states[:, :, None, self._motion], after], 2)
         errors = np.nan_to_num(simulated - self.measured, nan=LOST).clip(-LOST, LOST)
-        return np.where(self.mask, errors, 0)
+        masked: Array = np.where(self.mask, errors, 0)
+        return masked
 
     def error(self, parameters: Array) -> Array:
         """For each of [N, P]: the root mean square over all that was measured after the starts."""
         squares = self.errors(parameters)[:, :, 1:] ** 2
-        errors: Array = np.sqrt(squares.sum((1, 2, 3)) / max(1, self.mask[:, 1:].sum()))
+        errors: Array = np.sqrt(squares.sum((1, 2, 3)) / max(1, int(self.mask[:, 1:].sum())))
         return errors
 
     def cost(self, parameters: Array) -> Array:
