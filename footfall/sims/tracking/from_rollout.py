@@ -148,6 +148,8 @@ def _unpadded(state: State) -> State:
 def _reason(saved: Saved) -> str:
     if saved.env.wrappers:
         return ": save it without the wrappers that change or repeat actions"
+    if saved.env.physics:
+        return ": it was saved under drawn physics, and a reference needs the model's own"
     if saved.env.tracking:
         return ": it is of a tracking model, whose actions are not the simulator's"
     return ": the body has changed since, or its state cannot be restored exactly"
