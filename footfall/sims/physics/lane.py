@@ -84,7 +84,10 @@ def columns(model: Any, parts: int) -> NDArray[np.intp]:
 
 @contextmanager
 def untimed() -> Iterator[None]:
-    """MuJoCo's Python bindings turn its profiler on, whose clock takes a fifth of a small step."""
+    """MuJoCo's Python bindings turn its profiler on, whose clock takes a fifth of a small step.
+
+    `mujoco.set_mjcb_time(None)` is no way to turn it off: it puts that same clock back.
+    """
     clock = ctypes.c_void_p.in_dll(_LIBRARY, "mjcb_time")
     own, clock.value = clock.value, None
     try:

@@ -1,7 +1,9 @@
 """Batched rollouts against the env's own steps. tests/faults has those on workers."""
 
 from collections import deque
+from contextlib import suppress
 
+import mujoco
 import numpy as np
 import pytest
 from family_marks import case
@@ -12,6 +14,7 @@ from footfall.core.errors import InputError, RunError
 from footfall.sims import mujoco_warnings, states
 from footfall.sims.factory import make
 from footfall.sims.physics.batched import Predictor
+from footfall.sims.physics.lane import untimed
 
 HOPPER = "footfall/HopperParams-v0"
 FACTORS = {kind: {"range": [0.5, 2], "factor": True} for kind in ("mass", "friction", "power")}
@@ -159,3 +162,20 @@ def test_the_rows_of_a_failed_job_are_masked_with_its_fault(config, hopper, wind
     assert got.valid.any(axis=1).tolist() == (~got.unstable).tolist() == [False] * 3 + [True]
     assert np.array_equal(got.observations[3], windows[3][3])
     assert got.faults == ("it died",)
+
+
+def test_mujocos_profiler_is_off_in_a_batch_and_back_after_an_error():
+    model = mujoco.MjModel.from_xml_string("<mujoco/>")
+    data = mujoco.MjData(model)
+
+    def is_timed():
+        before = data.timer.duration.sum()
+        mujoco.mj_step(model, data, 100)
+        return data.timer.duration.sum() > before
+
+    with suppress(KeyError), untimed():
+        with untimed():
+            pass
+        assert not is_timed()
+        raise KeyError
+    assert is_timed()
