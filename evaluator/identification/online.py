@@ -37,14 +37,14 @@ class Follower:
         self._tracks: deque[Track] = deque(maxlen=config.keep)
         self._seen = self._misses = self._rest = self._resting = 0
 
-    def see(self, track: Track, predict: Predict) -> None:
+    def see(self, track: Track, predict: Predict, *, has_turn: bool) -> None:
         self._tracks.append(track)
         self._seen += 1
         if self._seen % self._config.every:
             return
         if self._resting:
             self._resting -= 1
-        else:
+        elif has_turn:
             self._refit(predict)
         self.estimate = self.estimate + self._config.blend * (self._fit - self.estimate)
 
@@ -107,14 +107,14 @@ class Online:
     def __init__(
         self, config: IdentificationConfig, env: EnvConfig, guess: Array, members: int, seed: int
     ) -> None:
-        self._window, self._env_config = config.online.window, env
+        self._env_config = env
         self._noise, *rngs = np.random.default_rng([seed, _STREAM]).spawn(1 + members)
         origins = [guess, *(rng.random(len(guess)) for rng in rngs[1:])]
         self._followers = [
             Follower(config.online, config.resolution, guess, origin, rng)
             for origin, rng in zip(origins, rngs, strict=True)
         ]
-        self._early = config.online.early
+        self._online, self._early, self._windows = config.online, config.online.early, 0
         self._env: Env | None = None
 
     @property
@@ -131,13 +131,23 @@ class Online:
         self._actions.append(action)
         self._measure()
         self._early -= 1
-        if not (is_whole := len(self._actions) == self._window) and self._early < 0:
+        if not (is_whole := len(self._actions) == self._online.window) and self._early < 0:
             return
         track = Track.sensed(*map(np.array, (self._states, self._actions, self._errors)))
-        for follower in self._followers:
-            (follower.see if is_whole else follower.glance)(track, self._plant.predict)
-        if is_whole:
-            del self._states[:-1], self._errors[:-1], self._actions[:]
+        if not is_whole:
+            for follower in self._followers:
+                follower.glance(track, self._plant.predict)
+            return
+        self._windows += 1
+        for at, follower in enumerate(self._followers):
+            follower.see(track, self._plant.predict, has_turn=self._has_turn(at))
+        del self._states[:-1], self._errors[:-1], self._actions[:]
+
+    def _has_turn(self, follower: int) -> bool:
+        """Noise makes every refit a long one, so after the first the followers take turns."""
+        refits = self._windows // self._online.every
+        shares = self._plant.sigma and self._online.rest and refits > 1
+        return not shares or refits % len(self._followers) == follower
 
     def _measure(self) -> None:
         self._states.append(self._plant.state())

@@ -10,6 +10,7 @@ from footfall.core.errors import InputError
 from footfall.core.rollout_file import encode_rollout
 from footfall.evaluator.identification import cache
 from footfall.evaluator.identification.comparison import compare
+from footfall.evaluator.identification.online import Online
 from footfall.services.identify_tables import in_words
 from footfall.services.settings.sources import Sources
 
@@ -79,6 +80,23 @@ def test_the_online_estimate_sees_only_noisy_states():
     study = block_study({"env.physics.observation_noise": 0.05})
     ((episode,),) = study.play("online")
     assert 1e-4 < abs(masses(episode)[-1] - study.truths[0][0]) < 0.3
+
+
+@pytest.mark.parametrize(("rest", "moving"), [(7, 1), (0, 3)])
+def test_under_noise_an_ensembles_members_take_turns_after_the_first_fit(rest, moving):
+    study = block_study({"env.physics.observation_noise": 0.05}, online={"rest": rest})
+    env, rng = study.plant.env, np.random.default_rng(0)
+    guide = Online(study.config, study._env, study.guess, 3, 0)
+    env.reset(seed=0)
+    guide.begin(env)
+    masses = [guide.estimates[:, 0]]
+    for _ in range(4):
+        for action in rng.uniform(-1, 1, (15, 1)):
+            env.step(action)
+            guide.see(action)
+        masses.append(guide.estimates[:, 0])
+    first, *later = (abs(np.diff(masses, axis=0)) > 1e-12).sum(1)
+    assert (first, max(later)) == (3, moving)
 
 
 def test_a_policy_that_sees_no_parameters_earns_the_same_with_any_estimate():
