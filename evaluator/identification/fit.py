@@ -21,6 +21,7 @@ class Fit:
 
     estimate: Array  # [P]
     covariance: Array  # [P, P]
+    unexplained: float  # the share of the motion that is neither simulated nor noise
 
     @property
     def spread(self) -> Array:
@@ -89,7 +90,7 @@ def fit(problem: Problem, guess: Array, config: SearchConfig, rng: np.random.Gen
     rivals = [p.parameters for p in _neighbours(problem, best) if problem.loss(p, noise) < limit]
     plateau = np.abs(np.array([best.parameters, *rivals]) - best.parameters).max(0) / np.sqrt(3)
     covariance += np.diag(np.maximum(plateau**2 - covariance.diagonal(), 0))
-    return Fit(best.parameters, covariance)
+    return Fit(best.parameters, covariance, problem.unexplained(best))
 
 
 def covariance_of(normal: Normal) -> Array:

@@ -19,6 +19,7 @@ WIDE = (2.0, 0.02)  # times the noise: the nudge of a parameter, and of a start
 LEAST_GAIN = 1.0  # in log-likelihood, for another step to be worth it
 STEEP = 0.02  # the same for each measured value, where starts are fixed
 EXACT = 0.3  # of the resolution: an error under this leaves nothing to explain
+CHANCE = 2.0  # standard deviations, up to which a sum is put down to noise
 DAMPINGS = (0.0, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
 STRIDES = (1.0, 0.5, 0.1)
 
@@ -113,6 +114,20 @@ class Problem:
     def misfit(self, point: Point) -> float:
         """The loss under the noise that suits the point best."""
         return self.loss(point, self.noise(point))
+
+    def unexplained(self, point: Point) -> float:
+        """The share of the median window's variance that is in errors which last.
+
+        Noise is new at each step, so its products from one step to the next cancel.
+        """
+        windows = self.windows
+        measured = np.ma.array(windows.measured, mask=~windows.mask)
+        variance = ((measured - measured.mean(1, keepdims=True)) ** 2).sum((1, 2)).filled(0)
+        least = self._resolution**2 * windows.mask.sum((1, 2))
+        shares = point.errors[:, 1:] * point.errors[:, :-1] / (variance + least)[:, None, None]
+        if shares.sum() <= CHANCE * np.linalg.norm(shares):
+            return 0.0
+        return float(np.median(shares.sum((1, 2))).clip(0, 1))
 
     def normal(self, point: Point, *, free_starts: bool, central: bool = False) -> Normal:
         """One simulation nudges the same value of every window's start."""

@@ -1,6 +1,7 @@
 """Fits a recording, for which there is no policy and no truth."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from footfall.core.identification_config import IdentificationConfig
+from footfall.evaluator.identification.cem import Array
 from footfall.evaluator.identification.findings import findings, ranges
 from footfall.evaluator.identification.fit import fit
 from footfall.evaluator.identification.plant import Plant
@@ -18,6 +20,7 @@ from footfall.evaluator.identification.windows import Track, Windows
 log = logging.getLogger(__name__)
 
 HELD_OUT_EVERY = 4  # windows
+SHIFT_GAIN = 2.0  # in squared error, by which actions must fit better in another row
 
 
 def fit_recording(
@@ -29,6 +32,7 @@ def fit_recording(
     log.info("fitting %d windows, with %d held out", len(fitted), len(held_out))
     problem = Problem(Windows(fitted, plant.predict), guess, config.resolution)
     found = fit(problem, guess, config.offline, np.random.default_rng(seed or 0))
+    doubt = _misalignment(track, np.stack([guess, found.estimate]), plant, config)
     errors: list[Any] = [None, None]
     if held_out:
         errors = Windows(held_out, plant.predict).error(np.stack([guess, found.estimate])).tolist()
@@ -37,7 +41,7 @@ def fit_recording(
         "steps": len(track),
         "windows": {"fitted": len(fitted), "held_out": len(held_out)},
         "ranges": ranges(plant.parameters),
-        "parameters": findings(found, plant.parameters, config.most_spread),
+        "parameters": findings(found, plant.parameters, config.most_spread, doubt),
         "prediction_error": dict(zip(("nominal", "offline"), errors, strict=True)),
         "returns": None,
     }
@@ -51,6 +55,21 @@ def body_of(plant: Plant) -> Body:
     state = plant.state()
     env.step(np.zeros_like(space.low).clip(space.low, space.high))
     return Body(plant.model, state, plant.state()[0] - state[0], low, high)
+
+
+def _misalignment(
+    track: Track, candidates: Array, plant: Plant, config: IdentificationConfig
+) -> str:
+    """Many logs put an action in the row that it led to. The errors then pass for noise."""
+
+    def cost(shift: int) -> float:
+        rows = (np.arange(len(track)) + shift).clip(0, len(track) - 1)
+        fitted, _ = _split(replace(track, actions=track.actions[rows]), config)
+        return float(Windows(fitted, plant.predict).cost(candidates).min())
+
+    costs = {"": cost(0) - np.log(SHIFT_GAIN), "earlier": cost(1), "later": cost(-1)}
+    best = min(costs, key=costs.__getitem__)
+    return best and f"the actions fit better one row {best}"
 
 
 def _split(track: Track, config: IdentificationConfig) -> tuple[list[Track], list[Track]]:

@@ -26,6 +26,9 @@ NAMES = {
     "actions": ("action", "actions", "act", "ctrl", "a", "u"),
     "time": ("time", "t", "times", "timestamp", "seconds"),
 }
+# By these, a heading's unit becomes MuJoCo's.
+UNITS = {"mm": 1e-3, "cm": 1e-2} | dict.fromkeys(("deg", "degree", "degrees", "°"), np.pi / 180)
+SECONDS = {"ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9} | dict.fromkeys(("s", "sec"), 1.0)
 LATE = 0.25  # of a step, by which a row's time may be off
 
 Place = Callable[[str, int, int], str]  # names a value, by its kind, row and column
@@ -111,14 +114,29 @@ def _from_npz(path: Path, body: Body) -> Track:
 def _from_table(table: Table, body: Body) -> Track:
     columns = {kind: found for kind in NAMES if (found := _columns(table, kind, body))}
     arrays = {kind: table.numbers(found) for kind, found in columns.items()}
-    return _track(table.path, arrays, body, lambda kind, r, at: table.place(r, columns[kind][at]))
+    units = [_heading(each)[1] for each in table.headings]
+    for kind in arrays.keys() & {"positions", "velocities"}:
+        arrays[kind] *= [UNITS.get(units[at].split("/")[0], 1) for at in columns[kind]]
+    tick = SECONDS.get(units[columns["time"][0]]) if "time" in columns else None
+    return _track(
+        table.path, arrays, body, lambda kind, row, at: table.place(row, columns[kind][at]), tick
+    )
+
+
+def _heading(text: str) -> tuple[str, str]:
+    """Its name, and any unit: from `Q_1 (rad)`, `v1 [deg/s]` or `time_ms`."""
+    text = text.lower()
+    if match := re.fullmatch(r"(.*?)\s*[(\[](\D*)[)\]]", text):
+        return match[1], match[2].strip()
+    name, _, unit = text.rpartition("_")
+    return (name, unit) if name in NAMES["time"] and unit in SECONDS else (text, "")
 
 
 def _columns(table: Table, kind: str, body: Body) -> list[int]:
     """Headed `qpos0`, `Q_1 (rad)`, `position[2]` or the like, or `qpos_` and a joint's name."""
-    plain = [re.sub(r"\s*(\(\D*\)|\[\D*\])$", "", each).lower() for each in table.headings]
+    plain = [_heading(each)[0] for each in table.headings]
     if kind == "time":
-        return [at for at, each in enumerate(plain) if each.removesuffix("_s") in NAMES[kind]][:1]
+        return [at for at, each in enumerate(plain) if each in NAMES[kind]][:1]
     size, named = body.sizes[kind], _named_columns(kind, body)
     for name in NAMES[kind]:
         found: dict[int, int] = {}
@@ -160,10 +178,13 @@ def _named_columns(kind: str, body: Body) -> dict[str, int]:
     return {model.joint(i).name.lower(): int(place) for i, place in enumerate(places)}
 
 
-def _track(path: Path, arrays: dict[str, Array], body: Body, place: Place) -> Track:
+def _track(
+    path: Path, arrays: dict[str, Array], body: Body, place: Place, tick: float | None = None
+) -> Track:
+    """`tick` is the times' unit in seconds, if the file names it."""
     positions = arrays["positions"]
     if len(positions) < 3:
-        raise InputError(f"{path} has {len(positions)} rows, and a fit needs at least 3")
+        raise InputError(f"{path} is too short: a fit needs 3 rows, and it has {len(positions)}")
     # Row t's action leads to row t + 1, so the last row needs none.
     actions = arrays["actions"] = arrays["actions"][: len(positions) - 1]
     for kind, array in arrays.items():
@@ -179,7 +200,7 @@ def _track(path: Path, arrays: dict[str, Array], body: Body, place: Place) -> Tr
             f"{body.low[at]:g} to {body.high[at]:g}"
         )
     if "time" in arrays:
-        _check_pace(arrays["time"][:, 0], body.seconds, place)
+        _check_pace(arrays["time"][:, 0], body.seconds, place, tick)
     _keep_quaternions_continuous(positions, body.model)
     velocities = arrays.get("velocities")
     unknown = np.full((len(positions), body.model.nv), np.nan)
@@ -191,11 +212,12 @@ def _track(path: Path, arrays: dict[str, Array], body: Body, place: Place) -> Tr
     return Track(states, measured, actions)
 
 
-def _check_pace(times: Array, seconds: float, place: Place) -> None:
-    """Times may be rounded, and in seconds, milliseconds or steps."""
+def _check_pace(times: Array, seconds: float, place: Place, tick: float | None) -> None:
+    """Times may be rounded. Without a `tick`, they may be in seconds, milliseconds or steps."""
     gaps = np.diff(times)
     usual = np.median(gaps)
-    unit = min((seconds, 1000 * seconds, 1.0), key=lambda each: abs(usual - each) / each)
+    paces = (seconds / tick,) if tick else (seconds, 1000 * seconds, 1.0)
+    unit = min(paces, key=lambda each: abs(usual - each) / each)
     drift = abs(gaps.mean() / unit - 1) > LATE / 10 + LATE / len(gaps)
     if len(late := np.flatnonzero(np.abs(gaps - unit) > LATE * unit)) or drift:
         row = int(late[0]) if len(late) else 0

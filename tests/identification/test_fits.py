@@ -14,8 +14,9 @@ from footfall.evaluator.identification.windows import Windows
 MASS, POWER, FRICTION = {"range": [1, 5]}, {"range": [10, 50]}, {"range": [0.2, 1]}
 
 
-def fit_block(folder, parameters, *, velocities=True, **log):
+def fit_block(folder, parameters, *, velocities=True, logged=np.asarray, **log):
     qpos, qvel, actions = block_envs.log(**log)
+    actions = logged(actions)
     np.savez(folder / "log.npz", qpos=qpos, actions=actions, **{"qvel": qvel} if velocities else {})
     env = {"id": "Block-v0", "physics": {"parameters": parameters}}
     quick = {"identification.offline": {"iterations": 1, "population": 6, "restarts": 1}}
@@ -62,10 +63,26 @@ def test_a_mass_beyond_the_range_is_flagged(tmp_path):
     assert "limit of its range" in found["mass"]["note"]
 
 
+@pytest.mark.parametrize(
+    ("logged", "note"),
+    [
+        (lambda actions: np.roll(actions, 1), "the actions fit better one row earlier"),
+        (lambda actions: np.roll(actions, -1), "the actions fit better one row later"),
+        (np.abs, "of the motion unexplained"),
+    ],
+)
+def test_a_log_that_the_body_cannot_have_made_identifies_nothing(tmp_path, logged, note):
+    parameters = {"mass": MASS, "power": {"value": 30}}
+    mass = fit_block(tmp_path, parameters, logged=logged, mass=2, power=30)["mass"]
+    assert not mass["identified"]
+    assert note in mass["note"]
+
+
 def test_the_spread_under_noise_is_the_size_of_the_error(tmp_path):
     parameters, scores = {"mass": MASS, "power": {"value": 30}}, []
     for seed in range(24):
         mass = fit_block(tmp_path, parameters, mass=2, power=30, noise=0.05, seed=seed)["mass"]
+        assert mass["identified"]
         scores.append((mass["estimate"] - 2) / mass["spread"])
     assert abs(np.mean(scores)) < 0.6  # three standard errors
     assert 0.6 < np.std(scores) < 1.5

@@ -39,6 +39,7 @@ def saved_by_numpy():
         ("# 50 Hz, by Zoë\n" + CLEAN.replace(",", ", ").replace("\n", ",\r")).encode("latin-1"),
         b',"Action[1]",note,Vel_1 (m/s),Pos_1 (m)\n0,1,"a, b",.25,.5\n1,-1,,-.5,.75\n2,,end,2,1.5',
         b"time (ms),rail_pos,rail_vel,ctrl_push\n0,.5,.25,1\n20,.75,-.5,-1\n40,1.5,2\n",
+        b"time_ms,q0 (cm),v0 [mm/s],u0\n0,50,250,1\n20,75,-500,-1\n40,150,2000,0\n",
         saved_by_numpy(),
     ],
 )
@@ -47,6 +48,11 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, body, conten
     track = read_recording(path, body)
     assert track.measured.tolist() == [row[1:3] for row in ROWS]
     assert track.actions.tolist() == [[1], [-1]]
+
+
+def test_degrees_become_radians(tmp_path, body):
+    (path := tmp_path / "log.csv").write_text("q (°),v (deg/s),u\n" + "180,-90,0\n" * 3, "utf-8")
+    assert read_recording(path, body).measured[0] == pytest.approx([np.pi, -np.pi / 2])
 
 
 @pytest.mark.parametrize(
@@ -61,8 +67,10 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, body, conten
         ("qvel0", "qpos0", "has the column 'qpos0' twice"),
         ("qvel0", "qpos1", "has a column 'qpos1': the env has 1 positions"),
         ("qpos0", "qpos5", "has no column qpos0"),
+        (CLEAN, "time (ms),q,u\n0,0,0\n1,0,0\n2,0,0", "1 after the row before"),
+        (CLEAN, "time_ms,q,u\n0,0,0\n10,0,0\n20,0,0", "10 after the row before"),
         (CLEAN, "", "holds no rows"),
-        (CLEAN, CLEAN.split("\n")[0], "has 0 rows"),
+        (CLEAN, CLEAN.split("\n")[0], "needs 3 rows, and it has 0"),
     ],
 )
 def test_a_wrong_table_is_refused_by_line_and_column(tmp_path, body, old, new, message):
