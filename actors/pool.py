@@ -1,19 +1,17 @@
 """Workers that take jobs. Each job gets exactly one result, be it a fault."""
 
 import threading
-from abc import ABC, abstractmethod
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from contextlib import contextmanager
 from math import ceil
-from queue import Empty, Full, Queue
+from queue import Empty
 
 from numpy.typing import ArrayLike
 
 from footfall.actors.batch_jobs import JOB_STEPS, BatchJob
+from footfall.actors.orders import BatchOrder, EpisodeOrder, Order
 from footfall.actors.player import JOB_WIDTH, Jobs
 from footfall.actors.watchdog import WatchedWorker, WorkerLostError
 from footfall.actors.worker import WorkerSetup
@@ -22,95 +20,9 @@ from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError, RunError
 from footfall.core.rollouts import Frame, Played, Rollout
 from footfall.core.scores import Episode
-from footfall.sims.task_sets import task_set
 
 BATCH_SECONDS = 2.0  # episodes that run side by side end together, so long ones run one by one
 TRIES_ALONE = 2  # a job that takes down this many workers, on its own, is a fault
-
-
-@dataclass
-class _Queue(ABC):
-    """Jobs by their numbers, each of which is handed out until it has a result."""
-
-    env: EnvConfig
-    fresh: deque[int]
-    suspects: deque[int] = field(default_factory=deque)  # their worker was lost; each runs alone
-    losses: Counter[int] = field(default_factory=Counter)
-    cancelled: bool = False
-
-    def __post_init__(self) -> None:
-        self.size = len(self.fresh)
-
-    @abstractmethod
-    def missing(self, seeds: Sequence[int]) -> list[int]: ...
-
-    @abstractmethod
-    def fail(self, seed: int, fault: str) -> None: ...
-
-
-@dataclass(kw_only=True)
-class _Batches(_Queue):
-    parts: list[Batch]
-    results: dict[int, Prediction | InputError | str] = field(default_factory=dict)  # str: a fault
-
-    def missing(self, seeds: Sequence[int]) -> list[int]:
-        return [part for part in seeds if part not in self.results]
-
-    def fail(self, seed: int, fault: str) -> None:
-        self.results[seed] = fault
-
-    def joined(self) -> Prediction:
-        results = [self.results[part] for part in range(self.size)]
-        if form := next((each for each in results if isinstance(each, Prediction)), None):
-            return Prediction.joined(
-                [
-                    each if isinstance(each, Prediction) else form.lost(len(part), str(each))
-                    for part, each in zip(self.parts, results, strict=True)
-                ]
-            )
-        raise RunError(results[0])
-
-
-@dataclass(kw_only=True)
-class _Order(_Queue):
-    model: bytes
-    rollout: Rollout | None = None
-    results: dict[int, Episode] = field(default_factory=dict)
-    frames: Queue[list[Frame]] = field(default_factory=lambda: Queue(2))
-    shown: dict[int, int] = field(default_factory=dict)  # by seed: the step of its latest frame
-
-    def jobs(self, seeds: tuple[int, ...]) -> Jobs:
-        rollout = self.rollout
-        if rollout and rollout.scripts:
-            rollout = replace(rollout, scripts={seed: rollout.scripts[seed] for seed in seeds})
-        return Jobs(self.model, self.env, seeds, rollout)
-
-    def episodes_of(self, seeds: Sequence[int]) -> list[int]:
-        span = self.rollout.trial_episodes if self.rollout else 1
-        return [seed + index for seed in seeds for index in range(span)]
-
-    def missing(self, seeds: Sequence[int]) -> list[int]:
-        return [seed for seed in self.episodes_of(seeds) if seed not in self.results]
-
-    def fail(self, seed: int, fault: str) -> None:
-        """Ends the episodes of a job that have no result."""
-        episode = Episode(seed, fault=fault)
-        if tasks := task_set(self.env):
-            turn, _ = tasks.at(self.rollout.reset_seed(seed) if self.rollout else seed)
-            episode = replace(episode, task=turn.name, held_out=turn.held_out)
-        self.results |= {each: replace(episode, seed=each) for each in self.missing([seed])}
-
-    def finished(self, seeds: Sequence[int]) -> list[Episode]:
-        return [self.results[seed] for seed in takewhile(self.results.__contains__, seeds)]
-
-    def show(self, frames: list[Frame]) -> None:
-        """Skips those that were sent before a worker was lost."""
-        new = [frame for frame in frames if frame.step > self.shown.get(frame.seed, -1)]
-        self.shown |= {frame.seed: frame.step for frame in new}
-        while new and not self.cancelled:
-            with suppress(Full):
-                return self.frames.put(new, timeout=0.02)
-        return None
 
 
 class Pool:
@@ -134,7 +46,7 @@ class Pool:
         Once it says so, the list ends before the first seed without a result: taking whichever
         episodes had finished would favour short ones.
         """
-        order = _Order(env, deque(seeds), model=model)
+        order = EpisodeOrder(env, deque(seeds), model=model)
         with self._serving(order, self.size) as tasks:
             while len(order.results) < len(seeds) and not cancel():
                 if not wait(tasks, timeout=0.2).not_done:
@@ -156,7 +68,7 @@ class Pool:
         and if it returns before the last frame, the rollout is cancelled. One worker plays all the
         episodes of a film, so that they come in order.
         """
-        order = _Order(env, deque(seeds), model=model, rollout=rollout)
+        order = EpisodeOrder(env, deque(seeds), model=model, rollout=rollout)
         every = order.episodes_of(seeds)
 
         def frames() -> Iterator[Frame]:
@@ -190,7 +102,7 @@ class Pool:
         rounds = ceil(len(batch) * batch.actions.shape[1] / (JOB_STEPS * self.size))
         rows = ceil(len(batch) / (rounds * self.size))
         parts = [batch[first : first + rows] for first in range(0, len(batch), rows)]
-        order = _Batches(env, deque(range(len(parts))), parts=parts)
+        order = BatchOrder(env, deque(range(len(parts))), parts=parts)
         with self._serving(order, self.size) as tasks:
             while len(order.results) < len(parts) and wait(tasks, timeout=0.2).not_done:
                 pass
@@ -209,7 +121,7 @@ class Pool:
         self._threads.shutdown()
 
     @contextmanager
-    def _serving(self, order: _Queue, workers: int) -> Iterator[list[Future[None]]]:
+    def _serving(self, order: Order, workers: int) -> Iterator[list[Future[None]]]:
         tasks = [self._threads.submit(self._serve, slot, order) for slot in range(workers)]
         try:
             yield tasks
@@ -222,7 +134,7 @@ class Pool:
         for task in tasks:
             task.result()
 
-    def _serve(self, slot: int, order: _Queue) -> None:
+    def _serve(self, slot: int, order: Order) -> None:
         while not order.cancelled and (order.fresh or order.suspects):
             seeds: tuple[int, ...] = ()
             try:
@@ -234,17 +146,17 @@ class Pool:
                 if not order.cancelled:
                     self._blame(order, seeds or self._next_seeds(order), loss)
 
-    def _next_seeds(self, order: _Queue) -> tuple[int, ...]:
+    def _next_seeds(self, order: Order) -> tuple[int, ...]:
         with self._lock:
             if order.suspects:
                 return (order.suspects.popleft(),)
             # Batches of even size: each pays for a whole episode of policy calls, however small.
             share = ceil(order.size / self.size)
-            width = self._width if isinstance(order, _Order) else 1
+            width = self._width if isinstance(order, EpisodeOrder) else 1
             count = min(len(order.fresh), ceil(share / ceil(share / width)))
             return tuple(order.fresh.popleft() for _ in range(count))
 
-    def _run_on(self, slot: int, order: _Queue, seeds: tuple[int, ...]) -> None:
+    def _run_on(self, slot: int, order: Order, seeds: tuple[int, ...]) -> None:
         worker = self._workers[slot]
         if self._prepared[slot] != (env := order.env.build):
             sources = worker.prepare([env]).sources
@@ -254,13 +166,13 @@ class Pool:
                     "undo the change"
                 )
             self._prepared[slot] = env
-        if isinstance(order, _Batches):
+        if isinstance(order, BatchOrder):
             job = BatchJob(order.env, order.parts[seeds[0]])
             order.results[seeds[0]] = worker.work("predict", job)
-        elif isinstance(order, _Order):
+        elif isinstance(order, EpisodeOrder):
             self._play_on(slot, order, seeds)
 
-    def _play_on(self, slot: int, order: _Order, seeds: tuple[int, ...]) -> None:
+    def _play_on(self, slot: int, order: EpisodeOrder, seeds: tuple[int, ...]) -> None:
         worker = self._workers[slot]
         jobs: Jobs | None = order.jobs(seeds)
         while not order.cancelled and order.missing(seeds):
@@ -281,7 +193,7 @@ class Pool:
         self._workers[slot] = WatchedWorker(self._setup).start_loading_torch()
         self._prepared[slot] = None
 
-    def _blame(self, order: _Queue, seeds: tuple[int, ...], loss: WorkerLostError) -> None:
+    def _blame(self, order: Order, seeds: tuple[int, ...], loss: WorkerLostError) -> None:
         with self._lock:
             self.restarts += 1
             for seed in (seed for seed in seeds if order.missing([seed])):

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 Env = gym.Env[Any, Any]
 
-_NO_LIMIT = -1  # as `gymnasium.make` takes it
+NO_LIMIT = -1  # as `gymnasium.make` takes it
 
 
 def make(config: EnvConfig, **options: Any) -> Env:
@@ -68,7 +68,7 @@ def make_task(config: EnvConfig, **options: Any) -> Env:
         **options,
     }
     if config.tracking:  # the reference's end is the limit; another goes outside `Tracking`
-        arguments["max_episode_steps"] = _NO_LIMIT
+        arguments["max_episode_steps"] = NO_LIMIT
     elif config.time_limit:
         arguments["max_episode_steps"] = config.time_limit
     doing, physics = f"make {config.id}", config.physics
@@ -126,9 +126,9 @@ def _build(spec: EnvSpec, max_episode_steps: int | None, **arguments: Any) -> En
     if not (family := family_of(spec.id)):
         return gym.make(spec, max_episode_steps, **arguments)
     # The limit goes outside a family's wrappers, which may take several steps for one.
-    env: Env = family.load().make(spec, max_episode_steps=_NO_LIMIT, **arguments)
-    limit = max_episode_steps or _own_limit(spec) or _NO_LIMIT
-    return env if limit == _NO_LIMIT else gym.wrappers.TimeLimit(env, limit)
+    env: Env = family.load().make(spec, max_episode_steps=NO_LIMIT, **arguments)
+    limit = max_episode_steps or _own_limit(spec) or NO_LIMIT
+    return env if limit == NO_LIMIT else gym.wrappers.TimeLimit(env, limit)
 
 
 def _keep(env: Env, config: EnvConfig) -> Env:
@@ -153,7 +153,7 @@ def _own_limit(spec: EnvSpec) -> int | None:
 def given_limit(config: EnvConfig) -> int | None:
     """The time limit that the settings give, if any."""
     limit = config.time_limit or config.kwargs.get("max_episode_steps")
-    return None if limit == _NO_LIMIT else limit
+    return None if limit == NO_LIMIT else limit
 
 
 def announce_default_limit(config: EnvConfig) -> None:

@@ -4,7 +4,7 @@ from collections import deque
 
 import pytest
 
-from footfall.actors.pool import _Order
+from footfall.actors.orders import EpisodeOrder
 from footfall.core.env_config import EnvConfig, TaskConfig
 from footfall.core.rollouts import Rollout
 from footfall.core.scores import Episode
@@ -17,7 +17,7 @@ ENV = EnvConfig(tasks=tuple(TaskConfig(POINT_GOAL, name, held_out=name == "c") f
     ("first", "task", "held_out"), [(1, "b", False), (4, "c", True), (7, "a", False)]
 )
 def test_the_rest_of_a_lost_trial_are_faults_of_its_task(first, task, held_out):
-    order = _Order(
+    order = EpisodeOrder(
         ENV, deque([1, 4, 7]), model=b"", rollout=Rollout(trial_episodes=3, first_seed=1)
     )
     order.results[first] = whole = Episode(first, length=5)

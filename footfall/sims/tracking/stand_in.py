@@ -7,10 +7,8 @@ import gymnasium as gym
 
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
-from footfall.sims.factory import Env, make
+from footfall.sims.factory import NO_LIMIT, Env, make
 from footfall.sims.tracking.loading import body_of
-
-_NO_LIMIT = {"max_episode_steps": -1}
 
 
 def make_replay(config: EnvConfig, original: EnvConfig, **options: Any) -> Env:
@@ -25,7 +23,9 @@ def make_replay(config: EnvConfig, original: EnvConfig, **options: Any) -> Env:
         assert isinstance(tracking, gym.Wrapper)
         tracking = tracking.env
     own, sizes = tracking.env, _sizes(tracking.env)
-    bare = EnvConfig(config.id, config.kwargs | _NO_LIMIT, config.observation_keys)
+    bare = EnvConfig(
+        config.id, config.kwargs | {"max_episode_steps": NO_LIMIT}, config.observation_keys
+    )
     tracking.env = make(bare, **options)
     own.close()  # type: ignore[no-untyped-call]
     tracking.body = body_of(tracking.env, config.id)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from family_marks import case
 
-from footfall.actors.pool import _Batches
+from footfall.actors.orders import BatchOrder
 from footfall.core.batches import Batch
 from footfall.core.errors import InputError, RunError
 from footfall.sims import mujoco_warnings, states
@@ -152,7 +152,7 @@ def test_an_env_that_changes_its_actions_is_refused(config):
 
 def test_the_rows_of_a_failed_job_are_masked_with_its_fault(config, hopper, windows):
     batch, _ = Batch.of(*windows[:3], past_termination=True)
-    order = _Batches(config(HOPPER), deque([0, 1]), parts=[batch[:3], batch[3:]])
+    order = BatchOrder(config(HOPPER), deque([0, 1]), parts=[batch[:3], batch[3:]])
     for part in 0, 1:
         order.fail(part, "it died")
     with pytest.raises(RunError, match="it died"):
