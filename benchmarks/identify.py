@@ -52,7 +52,6 @@ class OneWorker:
 
     def __init__(self) -> None:
         self._worker = Worker(WorkerSetup(WorkerConfig(), 0))
-        self._worker.load_torch()
 
     def __call__(
         self, model: bytes, env: EnvConfig, seeds: Sequence[int], rollout: Rollout
