@@ -44,8 +44,9 @@ def race(form: str, arguments: list[str], folder: Path) -> dict[str, object]:
     evaluate = [*FOOTFALL, "evaluate", zoo.file(best.id), f"--episodes={FRESH_EPISODES}"]
     evaluate += ["--seed=0", "--set=env.tracking.reset_step=0", "--json"]
     fresh = json.loads(subprocess.check_output(evaluate))
-    passed = watch.models[folder / f"{best.id}.safetensors"] if not result["unpassed"] else None
     assert best.start is not None
+    is_done = best.solved and best.start.reset_step == 0
+    passed = watch.models[folder / f"{best.id}.safetensors"] if is_done else None
     return {
         "form": form,
         "arguments": " ".join(arguments),
