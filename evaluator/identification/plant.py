@@ -30,9 +30,7 @@ class Plant:
         self.run: Callable[[Batch], Prediction] = Predictor(config, threads).run
 
     def state(self) -> Array:
-        physics = states.physics_of(self.env)
-        assert physics is not None
-        return states.mujoco_state(*physics)
+        return states.mujoco_state(self.env)
 
     def noise(self, rows: int, rng: np.random.Generator) -> Array:
         """Of the sensors for positions and velocities: as much as in the env's observation."""

@@ -13,7 +13,7 @@ import mujoco
 import numpy as np
 
 from footfall.core.errors import InputError
-from footfall.core.rollout_file import read_rollout
+from footfall.core.rollout_file import read_rollout, seeds_in_words
 from footfall.evaluator.identification.cem import Array
 from footfall.evaluator.identification.csv_table import Table, read_table
 from footfall.evaluator.identification.windows import Track, motion
@@ -63,7 +63,7 @@ def read_recording(path: Path, body: Body, seed: int | None = None) -> Track:
 
 def _from_rollout(path: Path, body: Body, seed: int | None) -> Track:
     episodes = read_rollout(path)
-    seeds = ", ".join(map(str, list(episodes)[:20])) + ", …" * (len(episodes) > 20)
+    seeds = seeds_in_words(episodes)
     if seed is None:
         seed = next(iter(episodes))
         if len(episodes) > 1:

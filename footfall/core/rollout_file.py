@@ -70,6 +70,10 @@ def read_rollout(path: Path) -> dict[int, Trajectory]:
     return episodes
 
 
+def seeds_in_words(episodes: Mapping[int, Trajectory]) -> str:
+    return ", ".join(map(str, list(episodes)[:20])) + ", …" * (len(episodes) > 20)
+
+
 def _is_whole(episode: Trajectory, spaces: Spaces) -> bool:
     steps = len(episode.actions)
     by_step = episode.env_rewards, episode.shaping_rewards, episode.terminated

@@ -48,7 +48,9 @@ def code_sources(code: list[Any], *, with_script: bool) -> dict[str, str]:
     roots = {getattr(each, "__module__", None) or "" for each in code}
     roots |= {name.rpartition(":")[0] for name in code if isinstance(name, str)}
     script = Script(each for each in code if getattr(each, "__module__", "") == "__main__")
-    sources = {f"the module {name}": _hash(file) for name, file in _modules(roots, script.modules)}
+    sources = {
+        f"the module {name}": file_hash(file) for name, file in _modules(roots, script.modules)
+    }
     return sources | (script.hashes() if with_script else {})
 
 
@@ -65,13 +67,13 @@ def body_sources(config: EnvConfig, env: factory.Env) -> dict[str, str]:
         files[model] = getattr(env.unwrapped, "fullpath", None)
     sources = dict(env.get_wrapper_attr("reference_sources")) if config.tracking else {}
     if config.teacher and (teacher := teacher_file(config.teacher)):
-        sources[f"the teacher {config.teacher}"] = _hash(teacher)
+        sources[f"the teacher {config.teacher}"] = file_hash(teacher)
     for name, file in files.items():
         if isinstance(file, str | Path) and os.path.isfile(file):  # noqa: PTH113 (takes any text)
             path = Path(file).absolute()
             if not path.is_relative_to(Path(gym.__file__).parent):
-                sources[name] = _hash(path)
-                sources |= {f"{part}, in {name},": _hash(at) for part, at in _included(path)}
+                sources[name] = file_hash(path)
+                sources |= {f"{part}, in {name},": file_hash(at) for part, at in _included(path)}
     return sources
 
 
@@ -80,8 +82,9 @@ def task_bodies(task: str, config: EnvConfig, env: factory.Env) -> dict[str, str
     return {f"in the task {task}, {name}": hash for name, hash in body_sources(config, env).items()}
 
 
-def _hash(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()
+def file_hash(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _included(model: Path) -> Iterator[tuple[str, Path]]:

@@ -39,18 +39,19 @@ def positions(env: Env) -> NDArray[np.float64] | None:
 def save(env: Env) -> State | None:
     if hasattr(env.unwrapped, "save_state") and hasattr(env.unwrapped, "restore_state"):
         return np.frombuffer(json.dumps(env.unwrapped.save_state()).encode(), np.uint8)
-    if (physics := physics_of(env)) is None:
-        return None
-    return mujoco_state(*physics)
+    return mujoco_state(env) if physics_of(env) else None
 
 
-def mujoco_state(model: Any, data: Any) -> State:
+def mujoco_state(env: Env) -> State:
+    """MuJoCo's, even where the env has a `save_state`."""
     import mujoco
 
+    physics = physics_of(env)
+    assert physics is not None
     # All that a step reads, the solver's warm start too.
     everything = mujoco.mjtState.mjSTATE_INTEGRATION
-    state = np.empty(mujoco.mj_stateSize(model, everything))
-    mujoco.mj_getState(model, data, state, everything)
+    state = np.empty(mujoco.mj_stateSize(physics[0], everything))
+    mujoco.mj_getState(*physics, state, everything)
     return state
 
 

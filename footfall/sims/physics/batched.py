@@ -40,7 +40,7 @@ class Predictor:
             physics = find_physics(env)
             assert physics is not None
             self.parameters, self._writer = physics.parameters, physics.writer
-            self._model, self._start = physics.writer.model, _state(env)
+            self._model, self._start = physics.writer.model, states.mujoco_state(env)
             self._rules = None if config.wrappers or config.tracking else rules_of(env.unwrapped)
             self._probe(env, physics.values, config.id)
 
@@ -140,17 +140,10 @@ class Predictor:
             for _ in range(PROBE_STEPS):
                 actions.append(space.sample())
                 is_over = any(env.step(actions[-1].copy())[2:4])
-                reached.append(_state(env))
+                reached.append(states.mujoco_state(env))
                 if is_over:
                     break
         self._substeps = max(1, round((reached[0][0] - self._start[0]) / model.opt.timestep))
         motion, _ = self._simulate(Batch.of(values, self._start, actions, True)[0])
         if not np.allclose(motion[0], np.array(reached)[:, 1 : 1 + motion.shape[-1]], 1e-9, 1e-9):
             raise refusal
-
-
-def _state(env: Env) -> Values:
-    """MuJoCo's, even where the env has a `save_state`."""
-    physics = states.physics_of(env)
-    assert physics is not None
-    return states.mujoco_state(*physics)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from footfall.core.env_config import EnvConfig, TrackingConfig
 from footfall.core.errors import InputError
 from footfall.core.model_file import Model
-from footfall.core.rollout_file import read_rollout
+from footfall.core.rollout_file import read_rollout, seeds_in_words
 from footfall.sims.states import State
 from footfall.sims.tracking.body import Body
 from footfall.sims.tracking.reference import Instant, Reference, ends_early, span
@@ -50,7 +50,7 @@ def read(path: Path, config: TrackingConfig) -> Saved:
     episodes = read_rollout(path)
     seed = next(iter(episodes)) if config.seed is None else config.seed
     if seed not in episodes:
-        seeds = ", ".join(map(str, list(episodes)[:20])) + ", …" * (len(episodes) > 20)
+        seeds = seeds_in_words(episodes)
         raise InputError(f"env.tracking.seed is {seed}, and {path} has only the episodes {seeds}")
     episode, env = episodes[seed], Model.read(path).header.env
     if episode.states is None:

@@ -1,6 +1,5 @@
 """Finds the reference that the settings name, and loads it once in a process."""
 
-import hashlib
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from footfall.core.errors import InputError
 from footfall.sims import states
 from footfall.sims.factory import Env
 from footfall.sims.shelf import building
-from footfall.sims.sources import body_sources
+from footfall.sims.sources import body_sources, file_hash
 from footfall.sims.tracking import from_actions, from_rollout
 from footfall.sims.tracking.body import Body
 from footfall.sims.tracking.clips import Clip, read_clip
@@ -81,8 +80,7 @@ def _file(config: TrackingConfig) -> Path | None:
 
 def _hash(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_hash(path)
     except OSError as error:
         raise InputError(f"cannot read the reference {path}: {error.strerror}") from error
 
