@@ -25,6 +25,7 @@ from footfall.core.reports import Task, first_changed
 from footfall.core.spaces import Spaces
 from footfall.core.wire import from_plain, to_plain
 from footfall.services.progress_files import read_status
+from footfall.services.provenance import Launch
 from footfall.services.settings import yaml_text
 from footfall.services.settings.schema import validate
 from footfall.services.settings.sources import Sources
@@ -43,6 +44,7 @@ class RunRecord:
     config: Config  # a copy, so that editing `config.yaml` does not get round the checks
     versions: dict[str, str]
     format: int = RUN_FORMAT
+    starts: tuple[Launch, ...] = ()  # oldest first
 
 
 class RunDirectory:
@@ -106,36 +108,15 @@ class RunDirectory:
     def locked(self) -> AbstractContextManager[None]:
         if not self._lock_file.exists() and self._is_running():  # its holder's lock was deleted
             raise InputError(f"{self.path} is in use: another process trains in it")
-        return self._holding(self._lock_file, "trains")
+        return holding(self._lock_file, "trains")
 
     def zoo_locked(self) -> AbstractContextManager[None]:
-        return self._holding(self.path / ZOO_LOCK, "keeps a zoo")
+        return holding(self.path / ZOO_LOCK, "keeps a zoo")
 
     def _is_running(self) -> bool:
         with suppress(InputError):
             return read_status(self.path).running
         return False
-
-    @contextmanager
-    def _holding(self, file: Path, activity: str) -> Iterator[None]:
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock = file.open("a")
-        except OSError as error:
-            raise InputError(f"cannot write in {self.path}: {error.strerror}") from error
-        with lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(
-                    f"{self.path} is in use: another process {activity} in it"
-                ) from None
-            except OSError as error:
-                raise InputError(
-                    f"the file system of {self.path} has no file locks ({error.strerror}), which "
-                    "keep a second writer out: choose another, or mount it with `flock`"
-                ) from error
-            yield
 
     def check_task(self, task: Task) -> None:
         """Refuse an env that has changed behind the same settings."""
@@ -154,13 +135,16 @@ class RunDirectory:
             shutil.rmtree(self.path / "checkpoints", ignore_errors=True)
         versions = {name: metadata.version(name) for name in LIBRARIES if _is_installed(name)}
         versions |= {"python": platform.python_version(), "platform": sys.platform}
-        record = RunRecord(id, task, config, versions)
-        plain = to_plain(config)
+        starts = (*(before.starts if before else ()), Launch.now())
+        self.write(record := RunRecord(id, task, config, versions, starts=starts))
+        remove_partial_files(self.path / "checkpoints")
+        return record
+
+    def write(self, record: RunRecord) -> None:
+        plain = to_plain(record.config)
         del plain["run_dir"]  # a run can be moved
         write_atomically(self.config_file, yaml_text.dump(plain).encode())
         write_atomically(self._record_file, json.dumps(to_plain(record), indent=1).encode())
-        remove_partial_files(self.path / "checkpoints")
-        return record
 
     def _check_settings(self, config: Config, record: RunRecord) -> None:
         """Refuse what would mix two tasks in one replay or zoo, or could not take its weights."""
@@ -171,7 +155,7 @@ class RunDirectory:
             config = replace(config, env=config.env.starting_at(stored.reset_step))  # adds stages
         was, now = (_fixed(each, record.task.spaces) for each in (record.config, config))
         now["curriculum"] = {index: now["curriculum"][index] for index in was["curriculum"]}
-        for key, old, new in _differences(was, now):
+        for key, old, new in differences(was, now):
             self._refuse(f"its {key} is {json.dumps(old)}, not {json.dumps(new)}")
         for key in "model", "replay", "teacher":
             if (new := getattr(config.start, key)) not in (None, getattr(record.config.start, key)):
@@ -207,6 +191,28 @@ class RunDirectory:
         )
 
 
+@contextmanager
+def holding(file: Path, activity: str) -> Iterator[None]:
+    """Keeps any other process from this activity in the file's folder, which it makes."""
+    folder = file.parent
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = file.open("a")
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}") from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{folder} is in use: another process {activity} in it") from None
+        except OSError as error:
+            raise InputError(
+                f"the file system of {folder} has no file locks ({error.strerror}), which "
+                "keep a second writer out: choose another, or mount it with `flock`"
+            ) from error
+        yield
+
+
 def _fixed(config: Config, spaces: Spaces) -> dict[str, Any]:
     algorithm, evaluation = to_plain(config.algorithm.fitted(spaces)), to_plain(config.evaluation)
     learner = to_plain(config.learner)
@@ -224,10 +230,10 @@ def _fixed(config: Config, spaces: Spaces) -> dict[str, Any]:
     }
 
 
-def _differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
+def differences(old: Any, new: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
-            yield from _differences(old.get(name), new.get(name), f"{key}.{name}" if key else name)
+            yield from differences(old.get(name), new.get(name), f"{key}.{name}" if key else name)
     elif old != new:
         yield key, old, new
 
