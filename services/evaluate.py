@@ -8,8 +8,8 @@ from footfall.evaluator.scoring import score
 from footfall.services.display import display
 from footfall.services.model_jobs import Job
 from footfall.services.model_search import Where, find_models
+from footfall.services.model_sweep import Paths, paths_of, sources_of, sweep
 from footfall.services.standings import Result, Standing, best_first, record_named
-from footfall.services.sweep import Paths, paths_of, sources_of, sweep
 
 
 def evaluate(

@@ -20,10 +20,10 @@ from footfall.evaluator.window import window
 from footfall.services.display import display
 from footfall.services.model_jobs import Job, Plan, env_key
 from footfall.services.model_search import SUFFIX, Found, Where, find_models
+from footfall.services.model_sweep import Paths, paths_of, sources_of, sweep, warn_of_faults
 from footfall.services.rollout_request import Request, given_for_evaluation
 from footfall.services.settings.sources import Sources
 from footfall.services.standings import Result, Standing, best_first, record_named
-from footfall.services.sweep import Paths, paths_of, sources_of, sweep, warn_of_faults
 from footfall.services.tables import printable
 from footfall.sims.video import VIDEO_SUFFIXES
 

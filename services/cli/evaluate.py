@@ -37,9 +37,9 @@ def evaluate(
     from footfall.services.display import display
     from footfall.services.evaluate import score_model
     from footfall.services.model_search import find_models
+    from footfall.services.model_sweep import sources_of, sweep
     from footfall.services.settings.sources import assignments
     from footfall.services.standings import record_named
-    from footfall.services.sweep import sources_of, sweep
 
     record = record_named(by)
     table = OutputFile(csv, force=force) if csv else None

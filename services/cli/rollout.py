@@ -101,12 +101,12 @@ def rollout(
     """Play models: film them, save or replay their actions, or compare them with a teacher."""
     from footfall.services.display import display
     from footfall.services.model_search import find_models
+    from footfall.services.model_sweep import sources_of
     from footfall.services.rollout import roll_out
     from footfall.services.rollout_request import Request
     from footfall.services.rollout_tables import details, flattened, worded
     from footfall.services.settings.sources import assignments
     from footfall.services.standings import as_csv, record_named
-    from footfall.services.sweep import sources_of
 
     request = Request(
         stochastic=stochastic,
