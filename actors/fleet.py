@@ -203,6 +203,10 @@ class Fleet:
                 waiting_seconds=report.waiting_seconds + shift.waiting_seconds,
                 shaping_reward=fmean(each.shaping_reward for each in recent) if recent else None,
                 env_reward=fmean(each.env_reward for each in recent) if recent else None,
+                info={
+                    name: fmean(each.info[name] for each in recent if name in each.info)
+                    for name in dict.fromkeys(name for each in recent for name in each.info)
+                },
                 failure=failure,
             )
 

@@ -10,7 +10,7 @@ from typing import Any
 from footfall.core.rollouts import Played
 from footfall.core.scores import Episode, Interval, Scores
 from footfall.evaluator.intervals import mean_interval, rate_interval, strata_mean_interval
-from footfall.evaluator.scoring import by_task, score, trained_on
+from footfall.evaluator.scoring import by_task, info_bounds, score, trained_on
 
 
 def score_trials(episodes: Sequence[Episode], span: int) -> Scores:
@@ -24,6 +24,11 @@ def score_trials(episodes: Sequence[Episode], span: int) -> Scores:
     for name, least in {"shaping_reward": -inf, "env_reward": -inf, "length": 0.0}.items():
         means = [[m for trial in task if (m := getattr(trial, name)) is not None] for task in tasks]
         intervals[f"{name}_interval"] = strata_mean_interval([*filter(None, means)], least)
+    info = {
+        name: [[trial.info[name] for trial in task if name in trial.info] for task in tasks]
+        for name in scores.info
+    }
+    intervals |= info_bounds({n: [*filter(None, v)] for n, v in info.items()})
     held_out = sum(episode.held_out for episode in episodes)
     counts = dict.fromkeys(("fall_rate", "success_rate"), len(episodes) - held_out)
     for name, count in (counts | {"held_out_success_rate": held_out}).items():

@@ -1,10 +1,11 @@
 """From episodes to scores."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from statistics import fmean
+from typing import Any
 
 from footfall.core.scores import Episode, Interval, Scores, TaskScores
 from footfall.evaluator.intervals import strata_mean_interval, strata_rate_interval
@@ -67,6 +68,7 @@ def _means(episodes: Sequence[Episode]) -> Scores:
     success_rate, success_interval = rate("success")
     shaping, env = counted("shaping_reward"), counted("env_reward")
     lengths = [*by_task([(episode, episode.length) for episode in whole]).values()]
+    info = info_by_task(whole)
     return Scores(
         episodes=len(episodes),
         shaping_reward=mean_of_tasks(shaping),
@@ -83,7 +85,27 @@ def _means(episodes: Sequence[Episode]) -> Scores:
         fall_rate_interval=fall_interval,
         length_interval=strata_mean_interval(lengths, least=0.0),
         success_rate_interval=success_interval,
+        info={name: fmean(map(fmean, tasks)) for name, tasks in info.items()},
+        **info_bounds(info),
     )
+
+
+def info_by_task(episodes: Sequence[Episode]) -> dict[str, list[list[float]]]:
+    """For each name, each task's values."""
+    names = dict.fromkeys(name for episode in episodes for name in episode.info)
+    return {
+        name: [*by_task([(e, e.info[name]) for e in episodes if name in e.info]).values()]
+        for name in names
+    }
+
+
+def info_bounds(info: Mapping[str, Sequence[Sequence[float]]]) -> dict[str, Any]:
+    """The fields of `Scores` that hold the intervals of these values."""
+    spans = {name: span for name, tasks in info.items() if (span := strata_mean_interval(tasks))}
+    return {
+        "info_low": {name: low for name, (low, _) in spans.items()},
+        "info_high": {name: high for name, (_, high) in spans.items()},
+    }
 
 
 def _of_each_task(episodes: Sequence[Episode]) -> list[TaskScores]:

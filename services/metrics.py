@@ -52,6 +52,10 @@ def _of_each_task(name: str, help: str, score: str) -> Iterator[Measure[Evaluato
         yield Measure(f"{prefix}task_{name}", words, partial(read, held_out), "task")
 
 
+def _named(numbers: Mapping[str, float]) -> dict[str, float]:
+    return {printable(name): value for name, value in numbers.items()}
+
+
 def _reset_step(entry: ZooEntry | None) -> int | None:
     return entry.start.reset_step if entry and entry.start else None
 
@@ -134,6 +138,7 @@ ACTORS: tuple[Measure[ActorsReport], ...] = (
     ),
     Measure("shaping_reward", "Mean trained-on return, lately.", lambda r: r.shaping_reward),
     Measure("env_reward", "Mean return of the simulator, lately.", lambda r: r.env_reward),
+    Measure("info_mean", "What `env.info` names, lately.", lambda r: _named(r.info), "name"),
 )
 
 EVALUATOR: tuple[Measure[EvaluatorReport], ...] = (
@@ -151,6 +156,12 @@ EVALUATOR: tuple[Measure[EvaluatorReport], ...] = (
         "episode_steps",
         "Mean episode length in the latest evaluation.",
         lambda r: r.latest.length if r.latest else None,
+    ),
+    Measure(
+        "info_mean",
+        "What `env.info` names, in the latest evaluation.",
+        lambda r: _named(r.latest.info) if r.latest else None,
+        "name",
     ),
     Measure(
         "episode_ratio", "Shares of the latest evaluation's episodes.", _episode_ratios, "score"

@@ -133,11 +133,13 @@ class Planner:
 
     def _task(self, env: EnvConfig) -> Task:
         with without_collections():
+            from footfall.sims.info_numbers import require_given
             from footfall.sims.task import describe
 
-        if (key := env_key(env.build)) not in self._tasks:
+        if (key := f"{env_key(env.build)} {env.info}") not in self._tasks:
             try:
                 self._tasks[key] = describe([env.build])
+                require_given([env.build])
             except InputError as error:
                 self._tasks[key] = error
         if isinstance(task := self._tasks[key], InputError):
@@ -153,7 +155,7 @@ class Planner:
 
 def env_key(env: EnvConfig) -> str:
     """Equal for envs whose scores compare."""
-    return json.dumps(to_plain(env), sort_keys=True)
+    return json.dumps(to_plain(replace(env, info={})), sort_keys=True)
 
 
 def require_consent(path: Path, env: EnvConfig, given: dict[str, Any]) -> None:

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 STATUS_FILE = "status.json"
 PROGRESS_FILE = "progress.jsonl"
 STALE_SECONDS = 60.0  # for a run on another host, whose process cannot be looked at
+_INFO = "actors/info_mean/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +69,11 @@ class ProgressFiles:
     def _append(self, status: Status, scalars: dict[str, float]) -> None:
         line = to_plain(status) | {"actors": len(status.actors)}
         line["training_return"] = scalars.get("actors/env_reward")
+        line["training_info"] = {
+            tag.removeprefix(_INFO): value
+            for tag, value in scalars.items()
+            if tag.startswith(_INFO)
+        }
         for entry in filter(None, (line["latest"], line["best"])):
             del entry["seeds"]
         # With 50 tasks, these would be three quarters of the file.

@@ -217,7 +217,7 @@ def _fixed(config: Config, spaces: Spaces) -> dict[str, Any]:
     algorithm, evaluation = to_plain(config.algorithm.fitted(spaces)), to_plain(config.evaluation)
     learner = to_plain(config.learner)
     return {
-        "env": to_plain(config.env),
+        "env": to_plain(replace(config.env, info={})),
         "algorithm": {key: algorithm[key] for key in STRUCTURE},
         "backward": config.backward is not None,
         "start": {"experts": config.start.experts},

@@ -15,7 +15,14 @@ from footfall.core.scores import RECORDS, Episode, Record, Scores
 from footfall.core.wire import to_json, to_plain
 from footfall.evaluator.ranking import ranks
 from footfall.services.model_jobs import Outcome, env_key
-from footfall.services.tables import csv_bytes, estimates, printable, return_style, text_table
+from footfall.services.tables import (
+    csv_bytes,
+    estimates,
+    info_columns,
+    printable,
+    return_style,
+    text_table,
+)
 from footfall.services.task_tables import tasks_of_one, tasks_of_several
 
 ONE_START = "--set env.tracking.reset_step=0"
@@ -143,6 +150,7 @@ def score_columns(scores: Sequence[Scores]) -> Iterator[tuple[str, list[str]]]:
         repeats = name == "shaping_reward" and values == [each.env_reward for each in scores]
         if not repeats and any(value is not None for value in values):
             yield heading, estimates(values, [_interval(each, name) for each in scores], style)
+    yield from info_columns(scores)
     if any(each.faults for each in scores):
         yield "faults", [str(each.faults) for each in scores]
 
@@ -241,7 +249,15 @@ def _row(standing: Standing) -> dict[str, Any]:
     }
     if env and env.tracking:
         row["reset_step"] = env.tracking.reset_step
-    return row | _task_cells(scores) if scores else row
+    return row | _info_cells(scores) | _task_cells(scores) if scores else row
+
+
+def _info_cells(scores: Scores) -> dict[str, Any]:
+    cells: dict[str, Any] = {}
+    for name, value in scores.info.items():
+        low, high = scores.info_interval(name) or (None, None)
+        cells |= {f"info[{name}]": value, f"info_low[{name}]": low, f"info_high[{name}]": high}
+    return cells
 
 
 def _task_cells(scores: Scores) -> dict[str, Any]:

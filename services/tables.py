@@ -3,8 +3,10 @@
 import csv
 import io
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
+
+from footfall.core.scores import Scores
 
 # What makes a spreadsheet read a cell as a formula, with the wide forms that some of them take.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -40,6 +42,15 @@ def estimates(values: list[Any], intervals: list[tuple[Any, Any]], style: str) -
     width = max(map(len, spans))
     means = ["-" if value is None else format(value, style) for value in values]
     return [mean + span.ljust(width) for mean, span in zip(means, spans, strict=True)]
+
+
+def info_columns(scores: Sequence[Scores]) -> Iterator[tuple[str, list[str]]]:
+    """Headings and cells for the numbers that `env.info` names."""
+    for name in dict.fromkeys(name for each in scores for name in each.info):
+        values = [each.info.get(name) for each in scores]
+        spans = [each.info_interval(name) or (None, None) for each in scores]
+        is_tiny = all(abs(value or 0) < 0.1 for value in values)
+        yield f"info[{name}]", estimates(values, spans, ".3g" if is_tiny else return_style(values))
 
 
 def csv_bytes(rows: Sequence[Mapping[str, Any]]) -> bytes:

@@ -7,6 +7,7 @@ from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.evaluator.roster import Roster
 from footfall.sims.factory import given_limit, make
+from footfall.sims.info_numbers import require_given
 from footfall.sims.task_sets import require_trainable, task_envs
 from footfall.sims.teachers import expert_of
 
@@ -19,6 +20,7 @@ def check_tasks(config: Config) -> None:
             _require_time_to_finish(env)
     for env in task_envs(config.env) if config.start.experts else ():
         expert_of(env.id, "leave start.experts off, or name a model in start.teacher")
+    require_given([*config.stage_envs, *config.evaluation_envs])
 
 
 def _require_time_to_finish(env: EnvConfig) -> None:

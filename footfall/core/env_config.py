@@ -12,6 +12,7 @@ EXPERT = "expert"  # the teacher that a family of simulators has of its own
 TASK_LIST = "footfall/MultiTask-v0"  # the id of any env that lists its tasks
 
 OneHot = Literal["add", "keep", "remove"]
+Summary = Literal["sum", "mean", "min", "max", "last"]  # of a number, over an episode's steps
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,15 @@ class EnvConfig(Section):
     tracking: TrackingConfig | None = setting(None, "Reward following a reference motion.")
     physics: PhysicsConfig | None = setting(
         None, "Physical parameters of a MuJoCo env, which are drawn anew in each episode."
+    )
+    # Not compared: what is watched changes no episode.
+    info: dict[str, Summary] = field(
+        default_factory=dict,
+        compare=False,
+        metadata={
+            "description": "Numbers in `info` to report, each with its `sum`, `mean`, `min`, `max` "
+            "or `last` over an episode. A list of names gives sums."
+        },
     )
 
     def __post_init__(self) -> None:

@@ -1,7 +1,7 @@
 """What each role says about itself. Counts and times add up from the start of its process."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from footfall.core.env_config import EnvConfig
@@ -55,6 +55,7 @@ class ActorsReport:
     waiting_seconds: float = 0.0  # likewise; paused by the learner's allowance
     shaping_reward: float | None = None  # means over recent training episodes
     env_reward: float | None = None
+    info: dict[str, float] = field(default_factory=dict, hash=False)
     drained: bool = False  # the learner has asked for all that they hold, and has it on disk
     failure: str | None = None  # why they have given up
 

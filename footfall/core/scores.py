@@ -1,6 +1,6 @@
 """Evaluation's records, from one job to a zoo entry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal, get_args
 
@@ -20,6 +20,7 @@ class Episode:
     fault: str | None = None  # what cut it short
     task: str | None = None  # its name, in an env of several
     held_out: bool = False  # its task or its goal is never trained on
+    info: dict[str, float] = field(default_factory=dict, hash=False)  # as `env.info` asks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +63,14 @@ class Scores:
     held_out_success_rate: float | None = None
     held_out_env_reward: float | None = None
     held_out_success_rate_interval: Interval | None = None
+    # The numbers that `env.info` names, over the episodes without a fault, and their intervals.
+    info: dict[str, float] = field(default_factory=dict, hash=False)
+    info_low: dict[str, float] = field(default_factory=dict, hash=False)
+    info_high: dict[str, float] = field(default_factory=dict, hash=False)
+
+    def info_interval(self, name: str) -> Interval | None:
+        low, high = self.info_low.get(name), self.info_high.get(name)
+        return None if low is None or high is None else (low, high)
 
     @property
     def coverage(self) -> str:

@@ -16,6 +16,7 @@ from footfall.core.scores import Episode
 from footfall.core.spaces import Floats, Spaces
 from footfall.sims import mujoco_warnings
 from footfall.sims.factory import Env, as_number, make_lazily
+from footfall.sims.info_numbers import Tally
 from footfall.sims.multitask import multitask_in
 from footfall.sims.shelf import building
 from footfall.sims.sources import body_sources, task_bodies
@@ -67,6 +68,7 @@ class Simulator:
     def reset(self, seed: int) -> Floats:
         self._seed, self._length = seed, 0
         self._shaping_reward = self._env_reward = 0.0
+        self._tally = Tally(self._config.info)
         self._fell: bool | None = None
         self._success: bool | None = None
         self._turn = self._tasks.at(seed)[0] if self._tasks else None  # even if the build fails
@@ -89,6 +91,7 @@ class Simulator:
         shaping_reward = as_number(info.get("shaping_reward", reward))
         if not (abs(env_reward) < MAX_REWARD and abs(shaping_reward) < MAX_REWARD):
             raise BadOutputError(f"its reward is {env_reward} (shaping reward: {shaping_reward})")
+        self._tally.add(info)
         self._length += 1
         self._env_reward += env_reward
         self._shaping_reward += shaping_reward
@@ -112,6 +115,7 @@ class Simulator:
             fault,
             self._turn.name if self._turn else None,
             bool(self._turn and self._turn.held_out),
+            self._tally.result(),
         )
 
     def abandon(self, error: Exception) -> Episode:

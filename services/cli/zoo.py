@@ -13,7 +13,7 @@ from footfall.core.files import OutputFile
 from footfall.core.scores import RECORDS, ZooEntry
 from footfall.services.cli.common import CaFile, Json, Run, TokenFile, answer, connect, directory_of
 from footfall.services.starts import first_to_pass
-from footfall.services.tables import estimates, return_style, text_table
+from footfall.services.tables import estimates, info_columns, return_style, text_table
 from footfall.services.task_tables import MOST_MODELS, tasks_of_several
 
 if TYPE_CHECKING:
@@ -126,6 +126,7 @@ def _table(entries: list[ZooEntry]) -> str:
             spans = [name != "length" and getattr(e, f"{name}_interval", None) for e in entries]
             style = return_style(values) if name.endswith("reward") else style
             columns[name] = estimates(values, [span or (None, None) for span in spans], style)
+    columns |= dict(info_columns(entries))
     passed = [f"from step {e.solved.reset_step:,}" if e.solved else "" for e in entries]
     words = ({"passed": passed} if is_backward else {}) | {
         "records": [

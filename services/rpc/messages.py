@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -35,6 +35,8 @@ def _plain(value: Any) -> Any:
         part = getattr(value, name)
         if name.endswith("_interval"):  # a list cannot be unset
             plain[name] = part[:] or None
+        elif isinstance(part, Mapping):
+            plain[name] = dict(sorted(part.items()))
         elif repeated:
             plain[name] = list(map(_plain, part)) if nested else part[:]
         elif optional and not value.HasField(name):

@@ -127,6 +127,66 @@ class ZooEntry(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class InfoEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class InfoLowEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class InfoHighEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     STAGE_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
@@ -159,6 +219,9 @@ class ZooEntry(_message.Message):
     HELD_OUT_SUCCESS_RATE_INTERVAL_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
     SOLVED_FIELD_NUMBER: _builtins.int
+    INFO_FIELD_NUMBER: _builtins.int
+    INFO_LOW_FIELD_NUMBER: _builtins.int
+    INFO_HIGH_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """the checkpoint's number"""
     stage: _builtins.int
@@ -222,6 +285,16 @@ class ZooEntry(_message.Message):
     def solved(self) -> Global___Start:
         """the earliest start whose target it was found to reach"""
 
+    @_builtins.property
+    def info(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """the numbers that env.info names"""
+
+    @_builtins.property
+    def info_low(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """the ends of their intervals"""
+
+    @_builtins.property
+    def info_high(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]: ...
     def __init__(
         self,
         *,
@@ -257,10 +330,13 @@ class ZooEntry(_message.Message):
         held_out_success_rate_interval: _abc.Iterable[_builtins.float] | None = ...,
         start: Global___Start | None = ...,
         solved: Global___Start | None = ...,
+        info: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        info_low: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        info_high: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_held_out_env_reward", b"_held_out_env_reward", "_held_out_success_rate", b"_held_out_success_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_solved", b"_solved", "_start", b"_start", "_success_rate", b"_success_rate", "env_reward", b"env_reward", "env_reward_without_falls", b"env_reward_without_falls", "fall_rate", b"fall_rate", "held_out_env_reward", b"held_out_env_reward", "held_out_success_rate", b"held_out_success_rate", "length", b"length", "shaping_reward", b"shaping_reward", "shaping_reward_without_falls", b"shaping_reward_without_falls", "solved", b"solved", "start", b"start", "success_rate", b"success_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_held_out_env_reward", b"_held_out_env_reward", "_held_out_success_rate", b"_held_out_success_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_solved", b"_solved", "_start", b"_start", "_success_rate", b"_success_rate", "complete", b"complete", "contested", b"contested", "dropped", b"dropped", "env_reward", b"env_reward", "env_reward_interval", b"env_reward_interval", "env_reward_without_falls", b"env_reward_without_falls", "episodes", b"episodes", "fall_rate", b"fall_rate", "fall_rate_interval", b"fall_rate_interval", "faults", b"faults", "held_out_env_reward", b"held_out_env_reward", "held_out_success_rate", b"held_out_success_rate", "held_out_success_rate_interval", b"held_out_success_rate_interval", "id", b"id", "length", b"length", "length_interval", b"length_interval", "origin", b"origin", "records", b"records", "seconds", b"seconds", "seeds", b"seeds", "shaping_reward", b"shaping_reward", "shaping_reward_interval", b"shaping_reward_interval", "shaping_reward_without_falls", b"shaping_reward_without_falls", "solved", b"solved", "stage", b"stage", "start", b"start", "steps", b"steps", "success_rate", b"success_rate", "success_rate_interval", b"success_rate_interval", "tasks", b"tasks", "updates", b"updates", "why", b"why"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward", "_env_reward_without_falls", b"_env_reward_without_falls", "_fall_rate", b"_fall_rate", "_held_out_env_reward", b"_held_out_env_reward", "_held_out_success_rate", b"_held_out_success_rate", "_length", b"_length", "_shaping_reward", b"_shaping_reward", "_shaping_reward_without_falls", b"_shaping_reward_without_falls", "_solved", b"_solved", "_start", b"_start", "_success_rate", b"_success_rate", "complete", b"complete", "contested", b"contested", "dropped", b"dropped", "env_reward", b"env_reward", "env_reward_interval", b"env_reward_interval", "env_reward_without_falls", b"env_reward_without_falls", "episodes", b"episodes", "fall_rate", b"fall_rate", "fall_rate_interval", b"fall_rate_interval", "faults", b"faults", "held_out_env_reward", b"held_out_env_reward", "held_out_success_rate", b"held_out_success_rate", "held_out_success_rate_interval", b"held_out_success_rate_interval", "id", b"id", "info", b"info", "info_high", b"info_high", "info_low", b"info_low", "length", b"length", "length_interval", b"length_interval", "origin", b"origin", "records", b"records", "seconds", b"seconds", "seeds", b"seeds", "shaping_reward", b"shaping_reward", "shaping_reward_interval", b"shaping_reward_interval", "shaping_reward_without_falls", b"shaping_reward_without_falls", "solved", b"solved", "stage", b"stage", "start", b"start", "steps", b"steps", "success_rate", b"success_rate", "success_rate_interval", b"success_rate_interval", "tasks", b"tasks", "updates", b"updates", "why", b"why"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__env_reward: _TypeAlias = _typing.Literal["env_reward"]  # noqa: Y015
     _WhichOneofArgType__env_reward: _TypeAlias = _typing.Literal["_env_reward", b"_env_reward"]  # noqa: Y015

@@ -55,6 +55,8 @@ class Sources:
                 key = str(key) if isinstance(value, Mapping) else SHORT_KEYS.get(key, str(key))
                 merged = _put(merged, key.split("."), value)
             if isinstance(env := merged.get("env"), dict):
+                if isinstance(names := env.get("info"), list | tuple):
+                    env = env | {"info": dict.fromkeys(map(str, names), "sum")}
                 merged["env"] = _one_choice(before if isinstance(before, dict) else {}, env)
         return {key: value for key, value in merged.items() if value is not None}
 

@@ -232,7 +232,7 @@ def test_the_service_trains_scales_and_serves(services, network, site, program, 
     dashboard = REPOSITORY / "services/monitoring/grafana/dashboards/footfall.json"
     panels = json.loads(dashboard.read_text())["panels"]
     queries = [target["expr"] for panel in panels for target in panel.get("targets", ())]
-    absent = "_task_", "_reset_step", "_reference_", "_target_"  # Pendulum has none of these
+    absent = "_task_", "_reset_step", "_reference_", "_target_", "_info_"  # none is Pendulum's
     queries = [query for query in queries if not any(part in query for part in absent)]
     assert len(queries) > 20
     ask = program("promtool"), "query", "instant", f"http://{compose.published('prometheus')}"

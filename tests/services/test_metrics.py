@@ -36,6 +36,7 @@ ENTRY = ZooEntry(
     shaping_reward_without_falls=None,
     env_reward_without_falls=None,
     seeds=(),
+    info={"energy": 12.5},
     start=Start(0, 299, 0.95),
 )
 REPORTS = (
@@ -56,6 +57,7 @@ REPORTS = (
         steps=1200,
         shaping_reward=1.0,
         env_reward=2.0,
+        info={"energy": 20.0},
     ),
     EvaluatorReport(PROCESS, latest=ENTRY, best=ENTRY, records=(("env_reward", 4.0),)),
 )
@@ -79,6 +81,8 @@ def text():
         "# TYPE footfall_actors_steps_total counter",
         "footfall_actors_steps_total 1200.0",
         "footfall_actors_up 2.0",
+        'footfall_actors_info_mean{name="energy"} 20.0',
+        'footfall_evaluator_info_mean{name="energy"} 12.5',
         "footfall_learner_replay_ratio 0.5",
         "footfall_learner_finished 1.0",
         "footfall_learner_disk_free_bytes 0.0",

@@ -48,6 +48,7 @@ def pendulum_reports(seconds):
         shaping_reward_without_falls=None,
         env_reward_without_falls=None,
         seeds=(),
+        info={"energy": 1.0},
         start=Start(0, 199, 0.95),
         tasks=tuple(
             TaskScores(name="a", held_out=held_out, episodes=5, success_rate=0.2, env_reward=-900.0)
@@ -73,6 +74,7 @@ def pendulum_reports(seconds):
             waiting_seconds=1.8 * seconds,
             shaping_reward=-1000.0,
             env_reward=-1000.0,
+            info={"energy": 2.0},
         ),
         "evaluator": EvaluatorReport(
             PROCESS, latest=entry, best=entry, records=(("shaping_reward", -900.0),), evaluations=1

@@ -15,6 +15,9 @@ from footfall.services.rpc.server import serve_rpc
 @pytest.fixture
 def entry():
     return ZooEntry(
+        info={"energy": 2.0, "speed": 0.5},
+        info_low={"energy": 1.0},
+        info_high={"energy": 3.5},
         id="7",
         stage=0,
         steps=2**53 + 1,  # no float holds it
