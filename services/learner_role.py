@@ -7,12 +7,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from footfall.core.config import MAX_ACTORS, Config
+from footfall.core.config import Config, Goal
 from footfall.core.errors import InputError, RunError
 from footfall.core.hub import Hub
 from footfall.core.imports import without_collections
@@ -31,6 +31,7 @@ from footfall.learner import defaults
 from footfall.learner.checkpoints import Checkpoints
 from footfall.learner.memory import footprint
 from footfall.learner.requests import Requests
+from footfall.services import request_files
 from footfall.services.config_watch import ActorCountWatch
 from footfall.services.lifetime import in_background
 from footfall.services.metrics import Report, scalars, serve_metrics
@@ -54,11 +55,21 @@ class Result:
     best: ZooEntry | None
     run_dir: Path
     unpassed: Start | None = None  # the stage at which a backward curriculum stands
+    finished: bool = False  # else it was stopped early, and the same command would go on
 
     @property
     def best_model(self) -> Path | None:
         """The best model's file in the run's zoo."""
         return Zoo(self.run_dir).file(self.best.id) if self.best else None
+
+
+def has_finished(config: Config, reason: StopReason | None) -> bool:
+    """`stop.minutes` counts one command, so it finishes only a run that has no other end."""
+    if reason != "minutes":
+        return reason not in (None, "stop")
+    stop, last = config.stop, config.stages[-1]
+    ends = stop.steps, stop.env_reward, config.backward, last.steps
+    return last.until == Goal() and all(end is None for end in ends)
 
 
 class LearnerRole:
@@ -68,6 +79,7 @@ class LearnerRole:
         self._directory = directory
         self._requests = requests
         self._activity = "starting"
+        self._stopped_by: StopReason | None = None
         self._address = self._metrics_url = ""
         self._watches: list[ActorCountWatch] = []
         self._history: deque[tuple[float, int, int]] = deque(maxlen=10)
@@ -117,9 +129,10 @@ class LearnerRole:
                 f"cannot write in {path}: {error.strerror}. What was stored before is whole"
             ) from error
         learner.wait_for_scores()
+        self._stopped_by = reason
         best = learner.evaluator_report.best if learner.evaluator_report else None
         counts = training.steps, training.updates, training.seconds
-        return Result(*counts, reason, best, path, learner.unpassed)
+        return Result(*counts, reason, best, path, learner.unpassed, has_finished(config, reason))
 
     # RunControl
 
@@ -131,7 +144,7 @@ class LearnerRole:
         now = time.monotonic()
         then, steps, updates = self._history[0] if self._history else (0, own.steps, own.updates)
         return Status(
-            running=own.activity != "finished",
+            running=self._stopped_by is None,
             activity=own.activity,
             steps=own.steps,
             updates=own.updates,
@@ -153,11 +166,12 @@ class LearnerRole:
             address=self._address,
             metrics_url=self._metrics_url,
             time=time.time(),
+            stopped_by=self._stopped_by,
+            finished=has_finished(self._config, self._stopped_by),
         )
 
     def scale(self, actors: int) -> None:
-        if not 1 <= actors <= MAX_ACTORS:
-            raise InputError(f"the actor count must be from 1 to {MAX_ACTORS}, not {actors}")
+        request_files.check_actor_count(actors)
         if not self.status().running:
             raise InputError("the run has finished")
         log.info("scaling to %d actors", actors)
@@ -207,7 +221,17 @@ class LearnerRole:
                 show(status)
                 if self.learner:
                     self._history.append((time.monotonic(), status.steps, status.updates))
-                for watch in self._watches:
-                    if (count := watch.changed()) and status.running:
-                        self.scale(count)
+                if status.running:
+                    with suppress(InputError):  # it has just finished
+                        self._heed_files()
                 stop.wait(0.5)
+
+    def _heed_files(self) -> None:
+        for watch in self._watches:
+            if count := watch.changed():
+                self.scale(count)
+        for request in request_files.take(self._directory.path, this_process()):
+            if request.actors is None:
+                self.stop()
+            else:
+                self.scale(request.actors)

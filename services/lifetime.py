@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
+heard: set[int] = set()  # the signals that `on_signals` has handled in this process
+
 
 @contextmanager
 def in_background(work: Callable[[threading.Event], None]) -> Iterator[Future[None]]:
@@ -22,13 +24,24 @@ def in_background(work: Callable[[threading.Event], None]) -> Iterator[Future[No
 
 @contextmanager
 def on_signals(handle: Callable[[], None]) -> Iterator[None]:
-    """Calls `handle` for Ctrl-C, SIGTERM and a closed terminal, unless it is ignored (`nohup`)."""
+    """Calls `handle` for Ctrl-C, SIGTERM, a closed terminal and a scheduler's warning, SIGUSR1.
+
+    Not for a terminal that is ignored (`nohup`), nor for a SIGUSR1 that the program uses itself.
+    """
+
+    def hear(number: int, _: object) -> None:
+        heard.add(number)
+        handle()
+
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
         numbers.append(signal.SIGHUP)
+    taken = signal.getsignal(signal.SIGUSR1)
+    if taken is signal.SIG_DFL or getattr(taken, "__module__", None) == __name__:
+        numbers.append(signal.SIGUSR1)
     if threading.current_thread() is not threading.main_thread():
         numbers = []  # Python lets only the main thread handle them
-    before = {number: signal.signal(number, lambda *_: handle()) for number in numbers}
+    before = {number: signal.signal(number, hear) for number in numbers}
     try:
         yield
     finally:

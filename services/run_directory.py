@@ -24,6 +24,7 @@ from footfall.core.recipe import STRUCTURE
 from footfall.core.reports import Task, first_changed
 from footfall.core.spaces import Spaces
 from footfall.core.wire import from_plain, to_plain
+from footfall.services.claim import claimed
 from footfall.services.progress_files import read_status
 from footfall.services.provenance import Launch
 from footfall.services.settings import yaml_text
@@ -105,10 +106,12 @@ class RunDirectory:
         except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as error:
             raise InputError(f"{self._record_file} is damaged") from error
 
-    def locked(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def locked(self) -> Iterator[None]:
         if not self._lock_file.exists() and self._is_running():  # its holder's lock was deleted
             raise InputError(f"{self.path} is in use: another process trains in it")
-        return holding(self._lock_file, "trains")
+        with holding(self._lock_file, "trains"), claimed(self.path):
+            yield
 
     def zoo_locked(self) -> AbstractContextManager[None]:
         return holding(self.path / ZOO_LOCK, "keeps a zoo")

@@ -123,3 +123,5 @@ class Status:
     address: str | None
     metrics_url: str | None
     time: float  # when this was true, in Unix time
+    stopped_by: StopReason | None = None  # once it has ended in order
+    finished: bool = False  # it has ended, and the same command would have nothing left to do

@@ -18,6 +18,8 @@ from footfall.core.errors import InputError
 if TYPE_CHECKING:
     from footfall.services.rpc.client import Client
 
+STOPPED_EARLY, RUNNING = 3, 4  # exit statuses, for those who ask for them
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 Run = Annotated[
     str, typer.Argument(metavar="RUN", help="A run directory, or a service's HOST:PORT.")
@@ -30,6 +32,9 @@ TokenFile = Annotated[
     Path | None, typer.Option(help="Holds the service's token. Default: $FOOTFALL_TOKEN.")
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
+ExitCode = Annotated[
+    bool, typer.Option("--exit-code", help=f"Exit with {STOPPED_EARLY} if the run stopped early.")
+]
 CaFile = Annotated[Path | None, typer.Option(help="Use TLS, and trust this certificate.")]
 
 

@@ -19,6 +19,7 @@ from footfall.services.cli import (
     training,
     zoo,
 )
+from footfall.services.cli.common import RUNNING, STOPPED_EARLY
 
 app = typer.Typer(
     help="Distributed actor-learner training for simulated bodies.",
@@ -49,10 +50,11 @@ app.add_typer(zoo_app, name="zoo")
 
 
 def main() -> int:
-    """0: done. 2: the input is wrong. 1: anything else."""
+    """0: done. 2: the input is wrong. 3 and 4: see `--exit-code`. 1: anything else."""
     atexit.register(gc.freeze)  # spares the exit a scan of all that was imported
     try:
-        return 1 if app(sys.argv[1:] or ["--help"], "footfall", standalone_mode=False) else 0
+        code = app(sys.argv[1:] or ["--help"], "footfall", standalone_mode=False) or 0
+        return code if code in (0, STOPPED_EARLY, RUNNING) else 1
     except (InputError, RunError) as error:
         message, status = str(error), 2 if isinstance(error, InputError) else 1
     except typer.TyperException as error:

@@ -4,9 +4,18 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from footfall.services.cli.common import Env, Json, Set, answer, given, stdout_kept_clean
+from footfall.services.cli.common import (
+    STOPPED_EARLY,
+    Env,
+    ExitCode,
+    Json,
+    Set,
+    answer,
+    given,
+    stdout_kept_clean,
+)
 
 
 class Role(StrEnum):
@@ -27,6 +36,7 @@ def train(
     minutes: Annotated[float | None, Option(help="Stop after training for this long.")] = None,
     steps: Annotated[float | None, Option(metavar="N", help="Stop at this total.")] = None,
     until_return: Annotated[float | None, Option(help="Stop at this evaluated return.")] = None,
+    exit_code: ExitCode = False,
     settings: Set = None,
     as_json: Json = False,
 ) -> None:
@@ -50,6 +60,8 @@ def train(
 
         words += f"\nBest: {entry_in_words(result.best)}\n      {result.best_model}"
     answer(as_json, to_plain(result), words)
+    if exit_code and not result.finished:
+        raise Exit(STOPPED_EARLY)
 
 
 def serve(

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#footfall/services/rpc/service.proto\x12\x0b\x66ootfall.v1\"$\n\x07Process\x12\x0b\n\x03pid\x18\x01 \x01(\x03\x12\x0c\n\x04host\x18\x02 \x01(\t\"\xc1\x01\n\nTaskScores\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08held_out\x18\x02 \x01(\x08\x12\x10\n\x08\x65pisodes\x18\x03 \x01(\x03\x12\x19\n\x0csuccess_rate\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nenv_reward\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x0e\n\x06\x66\x61ults\x18\x06 \x01(\x03\x12\x1d\n\x15success_rate_interval\x18\x07 \x03(\x01\x42\x0f\n\r_success_rateB\r\n\x0b_env_reward\":\n\x05Start\x12\r\n\x05stage\x18\x01 \x01(\x03\x12\x12\n\nreset_step\x18\x02 \x01(\x03\x12\x0e\n\x06target\x18\x03 \x01(\x01\"\xb0\n\n\x08ZooEntry\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05stage\x18\x02 \x01(\x03\x12\r\n\x05steps\x18\x03 \x01(\x03\x12\x0f\n\x07updates\x18\x04 \x01(\x03\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\x10\n\x08\x63omplete\x18\x06 \x01(\x08\x12\x0f\n\x07records\x18\x07 \x03(\t\x12\x10\n\x08\x65pisodes\x18\x08 \x01(\x03\x12\x1b\n\x0eshaping_reward\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nenv_reward\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tfall_rate\x18\x0b \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x06length\x18\x0c \x01(\x01H\x03\x88\x01\x01\x12\x19\n\x0csuccess_rate\x18\r \x01(\x01H\x04\x88\x01\x01\x12\x0e\n\x06\x66\x61ults\x18\x0e \x01(\x03\x12)\n\x1cshaping_reward_without_falls\x18\x0f \x01(\x01H\x05\x88\x01\x01\x12%\n\x18\x65nv_reward_without_falls\x18\x10 \x01(\x01H\x06\x88\x01\x01\x12\r\n\x05seeds\x18\x11 \x03(\x04\x12\x1f\n\x17shaping_reward_interval\x18\x12 \x03(\x01\x12\x1b\n\x13\x65nv_reward_interval\x18\x13 \x03(\x01\x12\x1a\n\x12\x66\x61ll_rate_interval\x18\x14 \x03(\x01\x12\x17\n\x0flength_interval\x18\x15 \x03(\x01\x12\x1d\n\x15success_rate_interval\x18\x16 \x03(\x01\x12\x0f\n\x07\x64ropped\x18\x17 \x01(\x08\x12\x11\n\tcontested\x18\x18 \x03(\t\x12\x0e\n\x06origin\x18\x19 \x01(\t\x12\x0b\n\x03why\x18\x1a \x01(\t\x12&\n\x05tasks\x18\x1b \x03(\x0b\x32\x17.footfall.v1.TaskScores\x12\"\n\x15held_out_success_rate\x18\x1c \x01(\x01H\x07\x88\x01\x01\x12 \n\x13held_out_env_reward\x18\x1d \x01(\x01H\x08\x88\x01\x01\x12&\n\x1eheld_out_success_rate_interval\x18\x1e \x03(\x01\x12&\n\x05start\x18\x1f \x01(\x0b\x32\x12.footfall.v1.StartH\t\x88\x01\x01\x12\'\n\x06solved\x18  \x01(\x0b\x32\x12.footfall.v1.StartH\n\x88\x01\x01\x12-\n\x04info\x18! \x03(\x0b\x32\x1f.footfall.v1.ZooEntry.InfoEntry\x12\x34\n\x08info_low\x18\" \x03(\x0b\x32\".footfall.v1.ZooEntry.InfoLowEntry\x12\x36\n\tinfo_high\x18# \x03(\x0b\x32#.footfall.v1.ZooEntry.InfoHighEntry\x1a+\n\tInfoEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a.\n\x0cInfoLowEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a/\n\rInfoHighEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x11\n\x0f_shaping_rewardB\r\n\x0b_env_rewardB\x0c\n\n_fall_rateB\t\n\x07_lengthB\x0f\n\r_success_rateB\x1f\n\x1d_shaping_reward_without_fallsB\x1b\n\x19_env_reward_without_fallsB\x18\n\x16_held_out_success_rateB\x16\n\x14_held_out_env_rewardB\x08\n\x06_startB\t\n\x07_solved\"\x9c\x05\n\x06Status\x12\x0f\n\x07running\x18\x01 \x01(\x08\x12\x10\n\x08\x61\x63tivity\x18\x02 \x01(\t\x12\r\n\x05steps\x18\x03 \x01(\x03\x12\x0f\n\x07updates\x18\x04 \x01(\x03\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\r\n\x05stage\x18\x06 \x01(\x03\x12\x13\n\x0breplay_size\x18\x07 \x01(\x03\x12\x18\n\x10steps_per_second\x18\x08 \x01(\x01\x12\x1a\n\x12updates_per_second\x18\t \x01(\x01\x12\x19\n\x0cseconds_left\x18\n \x01(\x01H\x00\x88\x01\x01\x12$\n\x06\x61\x63tors\x18\x0b \x03(\x0b\x32\x14.footfall.v1.Process\x12\x17\n\x0funplaced_actors\x18\x0c \x01(\x03\x12\x0e\n\x06\x66\x61ults\x18\r \x01(\x03\x12\x10\n\x08restarts\x18\x0e \x01(\x03\x12%\n\x07learner\x18\x0f \x01(\x0b\x32\x14.footfall.v1.Process\x12,\n\tevaluator\x18\x10 \x01(\x0b\x32\x14.footfall.v1.ProcessH\x01\x88\x01\x01\x12*\n\x06latest\x18\x11 \x01(\x0b\x32\x15.footfall.v1.ZooEntryH\x02\x88\x01\x01\x12(\n\x04\x62\x65st\x18\x12 \x01(\x0b\x32\x15.footfall.v1.ZooEntryH\x03\x88\x01\x01\x12\x14\n\x07\x61\x64\x64ress\x18\x13 \x01(\tH\x04\x88\x01\x01\x12\x18\n\x0bmetrics_url\x18\x14 \x01(\tH\x05\x88\x01\x01\x12\x0c\n\x04time\x18\x15 \x01(\x01\x12&\n\x05start\x18\x16 \x01(\x0b\x32\x12.footfall.v1.StartH\x06\x88\x01\x01\x42\x0f\n\r_seconds_leftB\x0c\n\n_evaluatorB\t\n\x07_latestB\x07\n\x05_bestB\n\n\x08_addressB\x0e\n\x0c_metrics_urlB\x08\n\x06_start\"%\n\x05Piece\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0e\n\x06sha256\x18\x02 \x01(\t\"\x12\n\x10GetStatusRequest\"8\n\x11GetStatusResponse\x12#\n\x06status\x18\x01 \x01(\x0b\x32\x13.footfall.v1.Status\"\x1e\n\x0cScaleRequest\x12\x0e\n\x06\x61\x63tors\x18\x01 \x01(\x03\"\x0f\n\rScaleResponse\"\r\n\x0bStopRequest\"\x0e\n\x0cStopResponse\"\'\n\x19\x44ownloadCheckpointRequest\x12\n\n\x02id\x18\x01 \x01(\t\"?\n\x1a\x44ownloadCheckpointResponse\x12!\n\x05piece\x18\x01 \x01(\x0b\x32\x12.footfall.v1.Piece\"\x14\n\x12ListEntriesRequest\"=\n\x13ListEntriesResponse\x12&\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x15.footfall.v1.ZooEntry\"B\n\x10\x46indEntryRequest\x12\x0f\n\x02\x62y\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x02id\x18\x02 \x01(\tH\x01\x88\x01\x01\x42\x05\n\x03_byB\x05\n\x03_id\"9\n\x11\x46indEntryResponse\x12$\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x15.footfall.v1.ZooEntry\"\"\n\x14\x44ownloadModelRequest\x12\n\n\x02id\x18\x01 \x01(\t\":\n\x15\x44ownloadModelResponse\x12!\n\x05piece\x18\x01 \x01(\x0b\x32\x12.footfall.v1.Piece\"\x15\n\x13WatchRecordsRequest\"<\n\x14WatchRecordsResponse\x12$\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x15.footfall.v1.ZooEntry2\xbe\x02\n\nRunService\x12J\n\tGetStatus\x12\x1d.footfall.v1.GetStatusRequest\x1a\x1e.footfall.v1.GetStatusResponse\x12>\n\x05Scale\x12\x19.footfall.v1.ScaleRequest\x1a\x1a.footfall.v1.ScaleResponse\x12;\n\x04Stop\x12\x18.footfall.v1.StopRequest\x1a\x19.footfall.v1.StopResponse\x12g\n\x12\x44ownloadCheckpoint\x12&.footfall.v1.DownloadCheckpointRequest\x1a\'.footfall.v1.DownloadCheckpointResponse0\x01\x32\xdb\x02\n\nZooService\x12P\n\x0bListEntries\x12\x1f.footfall.v1.ListEntriesRequest\x1a .footfall.v1.ListEntriesResponse\x12J\n\tFindEntry\x12\x1d.footfall.v1.FindEntryRequest\x1a\x1e.footfall.v1.FindEntryResponse\x12X\n\rDownloadModel\x12!.footfall.v1.DownloadModelRequest\x1a\".footfall.v1.DownloadModelResponse0\x01\x12U\n\x0cWatchRecords\x12 .footfall.v1.WatchRecordsRequest\x1a!.footfall.v1.WatchRecordsResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#footfall/services/rpc/service.proto\x12\x0b\x66ootfall.v1\"$\n\x07Process\x12\x0b\n\x03pid\x18\x01 \x01(\x03\x12\x0c\n\x04host\x18\x02 \x01(\t\"\xc1\x01\n\nTaskScores\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08held_out\x18\x02 \x01(\x08\x12\x10\n\x08\x65pisodes\x18\x03 \x01(\x03\x12\x19\n\x0csuccess_rate\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nenv_reward\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x0e\n\x06\x66\x61ults\x18\x06 \x01(\x03\x12\x1d\n\x15success_rate_interval\x18\x07 \x03(\x01\x42\x0f\n\r_success_rateB\r\n\x0b_env_reward\":\n\x05Start\x12\r\n\x05stage\x18\x01 \x01(\x03\x12\x12\n\nreset_step\x18\x02 \x01(\x03\x12\x0e\n\x06target\x18\x03 \x01(\x01\"\xb0\n\n\x08ZooEntry\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05stage\x18\x02 \x01(\x03\x12\r\n\x05steps\x18\x03 \x01(\x03\x12\x0f\n\x07updates\x18\x04 \x01(\x03\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\x10\n\x08\x63omplete\x18\x06 \x01(\x08\x12\x0f\n\x07records\x18\x07 \x03(\t\x12\x10\n\x08\x65pisodes\x18\x08 \x01(\x03\x12\x1b\n\x0eshaping_reward\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nenv_reward\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tfall_rate\x18\x0b \x01(\x01H\x02\x88\x01\x01\x12\x13\n\x06length\x18\x0c \x01(\x01H\x03\x88\x01\x01\x12\x19\n\x0csuccess_rate\x18\r \x01(\x01H\x04\x88\x01\x01\x12\x0e\n\x06\x66\x61ults\x18\x0e \x01(\x03\x12)\n\x1cshaping_reward_without_falls\x18\x0f \x01(\x01H\x05\x88\x01\x01\x12%\n\x18\x65nv_reward_without_falls\x18\x10 \x01(\x01H\x06\x88\x01\x01\x12\r\n\x05seeds\x18\x11 \x03(\x04\x12\x1f\n\x17shaping_reward_interval\x18\x12 \x03(\x01\x12\x1b\n\x13\x65nv_reward_interval\x18\x13 \x03(\x01\x12\x1a\n\x12\x66\x61ll_rate_interval\x18\x14 \x03(\x01\x12\x17\n\x0flength_interval\x18\x15 \x03(\x01\x12\x1d\n\x15success_rate_interval\x18\x16 \x03(\x01\x12\x0f\n\x07\x64ropped\x18\x17 \x01(\x08\x12\x11\n\tcontested\x18\x18 \x03(\t\x12\x0e\n\x06origin\x18\x19 \x01(\t\x12\x0b\n\x03why\x18\x1a \x01(\t\x12&\n\x05tasks\x18\x1b \x03(\x0b\x32\x17.footfall.v1.TaskScores\x12\"\n\x15held_out_success_rate\x18\x1c \x01(\x01H\x07\x88\x01\x01\x12 \n\x13held_out_env_reward\x18\x1d \x01(\x01H\x08\x88\x01\x01\x12&\n\x1eheld_out_success_rate_interval\x18\x1e \x03(\x01\x12&\n\x05start\x18\x1f \x01(\x0b\x32\x12.footfall.v1.StartH\t\x88\x01\x01\x12\'\n\x06solved\x18  \x01(\x0b\x32\x12.footfall.v1.StartH\n\x88\x01\x01\x12-\n\x04info\x18! \x03(\x0b\x32\x1f.footfall.v1.ZooEntry.InfoEntry\x12\x34\n\x08info_low\x18\" \x03(\x0b\x32\".footfall.v1.ZooEntry.InfoLowEntry\x12\x36\n\tinfo_high\x18# \x03(\x0b\x32#.footfall.v1.ZooEntry.InfoHighEntry\x1a+\n\tInfoEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a.\n\x0cInfoLowEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x1a/\n\rInfoHighEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x11\n\x0f_shaping_rewardB\r\n\x0b_env_rewardB\x0c\n\n_fall_rateB\t\n\x07_lengthB\x0f\n\r_success_rateB\x1f\n\x1d_shaping_reward_without_fallsB\x1b\n\x19_env_reward_without_fallsB\x18\n\x16_held_out_success_rateB\x16\n\x14_held_out_env_rewardB\x08\n\x06_startB\t\n\x07_solved\"\xd6\x05\n\x06Status\x12\x0f\n\x07running\x18\x01 \x01(\x08\x12\x10\n\x08\x61\x63tivity\x18\x02 \x01(\t\x12\r\n\x05steps\x18\x03 \x01(\x03\x12\x0f\n\x07updates\x18\x04 \x01(\x03\x12\x0f\n\x07seconds\x18\x05 \x01(\x01\x12\r\n\x05stage\x18\x06 \x01(\x03\x12\x13\n\x0breplay_size\x18\x07 \x01(\x03\x12\x18\n\x10steps_per_second\x18\x08 \x01(\x01\x12\x1a\n\x12updates_per_second\x18\t \x01(\x01\x12\x19\n\x0cseconds_left\x18\n \x01(\x01H\x00\x88\x01\x01\x12$\n\x06\x61\x63tors\x18\x0b \x03(\x0b\x32\x14.footfall.v1.Process\x12\x17\n\x0funplaced_actors\x18\x0c \x01(\x03\x12\x0e\n\x06\x66\x61ults\x18\r \x01(\x03\x12\x10\n\x08restarts\x18\x0e \x01(\x03\x12%\n\x07learner\x18\x0f \x01(\x0b\x32\x14.footfall.v1.Process\x12,\n\tevaluator\x18\x10 \x01(\x0b\x32\x14.footfall.v1.ProcessH\x01\x88\x01\x01\x12*\n\x06latest\x18\x11 \x01(\x0b\x32\x15.footfall.v1.ZooEntryH\x02\x88\x01\x01\x12(\n\x04\x62\x65st\x18\x12 \x01(\x0b\x32\x15.footfall.v1.ZooEntryH\x03\x88\x01\x01\x12\x14\n\x07\x61\x64\x64ress\x18\x13 \x01(\tH\x04\x88\x01\x01\x12\x18\n\x0bmetrics_url\x18\x14 \x01(\tH\x05\x88\x01\x01\x12\x0c\n\x04time\x18\x15 \x01(\x01\x12&\n\x05start\x18\x16 \x01(\x0b\x32\x12.footfall.v1.StartH\x06\x88\x01\x01\x12\x17\n\nstopped_by\x18\x17 \x01(\tH\x07\x88\x01\x01\x12\x10\n\x08\x66inished\x18\x18 \x01(\x08\x42\x0f\n\r_seconds_leftB\x0c\n\n_evaluatorB\t\n\x07_latestB\x07\n\x05_bestB\n\n\x08_addressB\x0e\n\x0c_metrics_urlB\x08\n\x06_startB\r\n\x0b_stopped_by\"%\n\x05Piece\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0e\n\x06sha256\x18\x02 \x01(\t\"\x12\n\x10GetStatusRequest\"8\n\x11GetStatusResponse\x12#\n\x06status\x18\x01 \x01(\x0b\x32\x13.footfall.v1.Status\"\x1e\n\x0cScaleRequest\x12\x0e\n\x06\x61\x63tors\x18\x01 \x01(\x03\"\x0f\n\rScaleResponse\"\r\n\x0bStopRequest\"\x0e\n\x0cStopResponse\"\'\n\x19\x44ownloadCheckpointRequest\x12\n\n\x02id\x18\x01 \x01(\t\"?\n\x1a\x44ownloadCheckpointResponse\x12!\n\x05piece\x18\x01 \x01(\x0b\x32\x12.footfall.v1.Piece\"\x14\n\x12ListEntriesRequest\"=\n\x13ListEntriesResponse\x12&\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x15.footfall.v1.ZooEntry\"B\n\x10\x46indEntryRequest\x12\x0f\n\x02\x62y\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0f\n\x02id\x18\x02 \x01(\tH\x01\x88\x01\x01\x42\x05\n\x03_byB\x05\n\x03_id\"9\n\x11\x46indEntryResponse\x12$\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x15.footfall.v1.ZooEntry\"\"\n\x14\x44ownloadModelRequest\x12\n\n\x02id\x18\x01 \x01(\t\":\n\x15\x44ownloadModelResponse\x12!\n\x05piece\x18\x01 \x01(\x0b\x32\x12.footfall.v1.Piece\"\x15\n\x13WatchRecordsRequest\"<\n\x14WatchRecordsResponse\x12$\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x15.footfall.v1.ZooEntry2\xbe\x02\n\nRunService\x12J\n\tGetStatus\x12\x1d.footfall.v1.GetStatusRequest\x1a\x1e.footfall.v1.GetStatusResponse\x12>\n\x05Scale\x12\x19.footfall.v1.ScaleRequest\x1a\x1a.footfall.v1.ScaleResponse\x12;\n\x04Stop\x12\x18.footfall.v1.StopRequest\x1a\x19.footfall.v1.StopResponse\x12g\n\x12\x44ownloadCheckpoint\x12&.footfall.v1.DownloadCheckpointRequest\x1a\'.footfall.v1.DownloadCheckpointResponse0\x01\x32\xdb\x02\n\nZooService\x12P\n\x0bListEntries\x12\x1f.footfall.v1.ListEntriesRequest\x1a .footfall.v1.ListEntriesResponse\x12J\n\tFindEntry\x12\x1d.footfall.v1.FindEntryRequest\x1a\x1e.footfall.v1.FindEntryResponse\x12X\n\rDownloadModel\x12!.footfall.v1.DownloadModelRequest\x1a\".footfall.v1.DownloadModelResponse0\x01\x12U\n\x0cWatchRecords\x12 .footfall.v1.WatchRecordsRequest\x1a!.footfall.v1.WatchRecordsResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,43 +52,43 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ZOOENTRY_INFOHIGHENTRY']._serialized_start=1419
   _globals['_ZOOENTRY_INFOHIGHENTRY']._serialized_end=1466
   _globals['_STATUS']._serialized_start=1678
-  _globals['_STATUS']._serialized_end=2346
-  _globals['_PIECE']._serialized_start=2348
-  _globals['_PIECE']._serialized_end=2385
-  _globals['_GETSTATUSREQUEST']._serialized_start=2387
-  _globals['_GETSTATUSREQUEST']._serialized_end=2405
-  _globals['_GETSTATUSRESPONSE']._serialized_start=2407
-  _globals['_GETSTATUSRESPONSE']._serialized_end=2463
-  _globals['_SCALEREQUEST']._serialized_start=2465
-  _globals['_SCALEREQUEST']._serialized_end=2495
-  _globals['_SCALERESPONSE']._serialized_start=2497
-  _globals['_SCALERESPONSE']._serialized_end=2512
-  _globals['_STOPREQUEST']._serialized_start=2514
-  _globals['_STOPREQUEST']._serialized_end=2527
-  _globals['_STOPRESPONSE']._serialized_start=2529
-  _globals['_STOPRESPONSE']._serialized_end=2543
-  _globals['_DOWNLOADCHECKPOINTREQUEST']._serialized_start=2545
-  _globals['_DOWNLOADCHECKPOINTREQUEST']._serialized_end=2584
-  _globals['_DOWNLOADCHECKPOINTRESPONSE']._serialized_start=2586
-  _globals['_DOWNLOADCHECKPOINTRESPONSE']._serialized_end=2649
-  _globals['_LISTENTRIESREQUEST']._serialized_start=2651
-  _globals['_LISTENTRIESREQUEST']._serialized_end=2671
-  _globals['_LISTENTRIESRESPONSE']._serialized_start=2673
-  _globals['_LISTENTRIESRESPONSE']._serialized_end=2734
-  _globals['_FINDENTRYREQUEST']._serialized_start=2736
-  _globals['_FINDENTRYREQUEST']._serialized_end=2802
-  _globals['_FINDENTRYRESPONSE']._serialized_start=2804
-  _globals['_FINDENTRYRESPONSE']._serialized_end=2861
-  _globals['_DOWNLOADMODELREQUEST']._serialized_start=2863
-  _globals['_DOWNLOADMODELREQUEST']._serialized_end=2897
-  _globals['_DOWNLOADMODELRESPONSE']._serialized_start=2899
-  _globals['_DOWNLOADMODELRESPONSE']._serialized_end=2957
-  _globals['_WATCHRECORDSREQUEST']._serialized_start=2959
-  _globals['_WATCHRECORDSREQUEST']._serialized_end=2980
-  _globals['_WATCHRECORDSRESPONSE']._serialized_start=2982
-  _globals['_WATCHRECORDSRESPONSE']._serialized_end=3042
-  _globals['_RUNSERVICE']._serialized_start=3045
-  _globals['_RUNSERVICE']._serialized_end=3363
-  _globals['_ZOOSERVICE']._serialized_start=3366
-  _globals['_ZOOSERVICE']._serialized_end=3713
+  _globals['_STATUS']._serialized_end=2404
+  _globals['_PIECE']._serialized_start=2406
+  _globals['_PIECE']._serialized_end=2443
+  _globals['_GETSTATUSREQUEST']._serialized_start=2445
+  _globals['_GETSTATUSREQUEST']._serialized_end=2463
+  _globals['_GETSTATUSRESPONSE']._serialized_start=2465
+  _globals['_GETSTATUSRESPONSE']._serialized_end=2521
+  _globals['_SCALEREQUEST']._serialized_start=2523
+  _globals['_SCALEREQUEST']._serialized_end=2553
+  _globals['_SCALERESPONSE']._serialized_start=2555
+  _globals['_SCALERESPONSE']._serialized_end=2570
+  _globals['_STOPREQUEST']._serialized_start=2572
+  _globals['_STOPREQUEST']._serialized_end=2585
+  _globals['_STOPRESPONSE']._serialized_start=2587
+  _globals['_STOPRESPONSE']._serialized_end=2601
+  _globals['_DOWNLOADCHECKPOINTREQUEST']._serialized_start=2603
+  _globals['_DOWNLOADCHECKPOINTREQUEST']._serialized_end=2642
+  _globals['_DOWNLOADCHECKPOINTRESPONSE']._serialized_start=2644
+  _globals['_DOWNLOADCHECKPOINTRESPONSE']._serialized_end=2707
+  _globals['_LISTENTRIESREQUEST']._serialized_start=2709
+  _globals['_LISTENTRIESREQUEST']._serialized_end=2729
+  _globals['_LISTENTRIESRESPONSE']._serialized_start=2731
+  _globals['_LISTENTRIESRESPONSE']._serialized_end=2792
+  _globals['_FINDENTRYREQUEST']._serialized_start=2794
+  _globals['_FINDENTRYREQUEST']._serialized_end=2860
+  _globals['_FINDENTRYRESPONSE']._serialized_start=2862
+  _globals['_FINDENTRYRESPONSE']._serialized_end=2919
+  _globals['_DOWNLOADMODELREQUEST']._serialized_start=2921
+  _globals['_DOWNLOADMODELREQUEST']._serialized_end=2955
+  _globals['_DOWNLOADMODELRESPONSE']._serialized_start=2957
+  _globals['_DOWNLOADMODELRESPONSE']._serialized_end=3015
+  _globals['_WATCHRECORDSREQUEST']._serialized_start=3017
+  _globals['_WATCHRECORDSREQUEST']._serialized_end=3038
+  _globals['_WATCHRECORDSRESPONSE']._serialized_start=3040
+  _globals['_WATCHRECORDSRESPONSE']._serialized_end=3100
+  _globals['_RUNSERVICE']._serialized_start=3103
+  _globals['_RUNSERVICE']._serialized_end=3421
+  _globals['_ZOOSERVICE']._serialized_start=3424
+  _globals['_ZOOSERVICE']._serialized_end=3771
 # @@protoc_insertion_point(module_scope)

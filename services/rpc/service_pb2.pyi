@@ -413,6 +413,8 @@ class Status(_message.Message):
     METRICS_URL_FIELD_NUMBER: _builtins.int
     TIME_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
+    STOPPED_BY_FIELD_NUMBER: _builtins.int
+    FINISHED_FIELD_NUMBER: _builtins.int
     running: _builtins.bool
     activity: _builtins.str
     """what the learner is doing or waiting for, in words"""
@@ -432,6 +434,10 @@ class Status(_message.Message):
     metrics_url: _builtins.str
     time: _builtins.float
     """when this was true, in Unix time"""
+    stopped_by: _builtins.str
+    """once it has ended: minutes, steps, return, curriculum or stop"""
+    finished: _builtins.bool
+    """it has ended, and the same command would have nothing left to do"""
     @_builtins.property
     def actors(self) -> _containers.RepeatedCompositeFieldContainer[Global___Process]: ...
     @_builtins.property
@@ -471,10 +477,12 @@ class Status(_message.Message):
         metrics_url: _builtins.str | None = ...,
         time: _builtins.float = ...,
         start: Global___Start | None = ...,
+        stopped_by: _builtins.str | None = ...,
+        finished: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_best", b"_best", "_evaluator", b"_evaluator", "_latest", b"_latest", "_metrics_url", b"_metrics_url", "_seconds_left", b"_seconds_left", "_start", b"_start", "address", b"address", "best", b"best", "evaluator", b"evaluator", "latest", b"latest", "learner", b"learner", "metrics_url", b"metrics_url", "seconds_left", b"seconds_left", "start", b"start"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_best", b"_best", "_evaluator", b"_evaluator", "_latest", b"_latest", "_metrics_url", b"_metrics_url", "_seconds_left", b"_seconds_left", "_start", b"_start", "_stopped_by", b"_stopped_by", "address", b"address", "best", b"best", "evaluator", b"evaluator", "latest", b"latest", "learner", b"learner", "metrics_url", b"metrics_url", "seconds_left", b"seconds_left", "start", b"start", "stopped_by", b"stopped_by"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_best", b"_best", "_evaluator", b"_evaluator", "_latest", b"_latest", "_metrics_url", b"_metrics_url", "_seconds_left", b"_seconds_left", "_start", b"_start", "activity", b"activity", "actors", b"actors", "address", b"address", "best", b"best", "evaluator", b"evaluator", "faults", b"faults", "latest", b"latest", "learner", b"learner", "metrics_url", b"metrics_url", "replay_size", b"replay_size", "restarts", b"restarts", "running", b"running", "seconds", b"seconds", "seconds_left", b"seconds_left", "stage", b"stage", "start", b"start", "steps", b"steps", "steps_per_second", b"steps_per_second", "time", b"time", "unplaced_actors", b"unplaced_actors", "updates", b"updates", "updates_per_second", b"updates_per_second"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_address", b"_address", "_best", b"_best", "_evaluator", b"_evaluator", "_latest", b"_latest", "_metrics_url", b"_metrics_url", "_seconds_left", b"_seconds_left", "_start", b"_start", "_stopped_by", b"_stopped_by", "activity", b"activity", "actors", b"actors", "address", b"address", "best", b"best", "evaluator", b"evaluator", "faults", b"faults", "finished", b"finished", "latest", b"latest", "learner", b"learner", "metrics_url", b"metrics_url", "replay_size", b"replay_size", "restarts", b"restarts", "running", b"running", "seconds", b"seconds", "seconds_left", b"seconds_left", "stage", b"stage", "start", b"start", "steps", b"steps", "steps_per_second", b"steps_per_second", "stopped_by", b"stopped_by", "time", b"time", "unplaced_actors", b"unplaced_actors", "updates", b"updates", "updates_per_second", b"updates_per_second"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__address: _TypeAlias = _typing.Literal["address"]  # noqa: Y015
     _WhichOneofArgType__address: _TypeAlias = _typing.Literal["_address", b"_address"]  # noqa: Y015
@@ -490,6 +498,8 @@ class Status(_message.Message):
     _WhichOneofArgType__seconds_left: _TypeAlias = _typing.Literal["_seconds_left", b"_seconds_left"]  # noqa: Y015
     _WhichOneofReturnType__start: _TypeAlias = _typing.Literal["start"]  # noqa: Y015
     _WhichOneofArgType__start: _TypeAlias = _typing.Literal["_start", b"_start"]  # noqa: Y015
+    _WhichOneofReturnType__stopped_by: _TypeAlias = _typing.Literal["stopped_by"]  # noqa: Y015
+    _WhichOneofArgType__stopped_by: _TypeAlias = _typing.Literal["_stopped_by", b"_stopped_by"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__address) -> _WhichOneofReturnType__address | None: ...
     @_typing.overload
@@ -504,6 +514,8 @@ class Status(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seconds_left) -> _WhichOneofReturnType__seconds_left | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__start) -> _WhichOneofReturnType__start | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__stopped_by) -> _WhichOneofReturnType__stopped_by | None: ...
 
 Global___Status: _TypeAlias = Status  # noqa: Y015
 
