@@ -99,14 +99,20 @@ def actor_count(config: Config, task: Task, device: str = "cpu") -> int:
         return config.actors.count
     cores = machine.cores()
     spare = cores - int(config.evaluation.cpu_share * cores)
+    enough = useful_actors(config, task, MOST_UPDATES[device])
     if config.algorithm.on_policy:  # actors and learner take turns, so they share their cores
-        steps = known(config.algorithm.fitted(task.spaces).round_steps)
-        enough = ceil(steps * (task.step_seconds or UNTIMED_STEP_SECONDS) / QUICK_ROUND_SECONDS)
-        envs = config.actors.envs or level_of(task).envs
-        spare = min(spare, enough, steps // (LEAST_HORIZON * envs))
+        spare = min(spare, enough)
     elif level_of(task) is LEVELS[0]:  # otherwise the learner mostly waits, and needs no core
-        # Any more would only wait, and their envs' first episodes would take longer to end.
-        ratio = config.learner.updates_per_step or LEVELS[0].updates_per_step
-        enough = ceil(MOST_UPDATES[device] / ratio * (task.step_seconds or UNTIMED_STEP_SECONDS))
         spare = min(spare - config.learner.threads, enough)
     return max(1, min(spare, machine.memory_bytes() // 2 // ACTOR_BYTES))
+
+
+def useful_actors(config: Config, task: Task, updates_per_second: float) -> int:
+    """Any more would only wait, and their envs' first episodes would take longer to end."""
+    level, seconds = level_of(task), task.step_seconds or UNTIMED_STEP_SECONDS
+    if config.algorithm.on_policy:
+        steps = known(config.algorithm.fitted(task.spaces).round_steps)
+        most = steps // (LEAST_HORIZON * (config.actors.envs or level.envs))
+        return max(1, min(ceil(steps * seconds / QUICK_ROUND_SECONDS), most))
+    ratio = config.learner.updates_per_step or level.updates_per_step
+    return ceil(updates_per_second / ratio * seconds)

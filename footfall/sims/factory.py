@@ -156,12 +156,18 @@ def given_limit(config: EnvConfig) -> int | None:
     return None if limit == NO_LIMIT else limit
 
 
-def announce_default_limit(config: EnvConfig) -> None:
+def lacks_limit(config: EnvConfig) -> bool:
+    """Whether some task's episodes are cut by footfall's default."""
     for own in () if config.tracking else task_envs(config):
         limits = own.time_limit, own.kwargs.get("max_episode_steps")
         if not (any(limits) or _own_limit(find_spec(own.id))):
-            log.info("the env has no time limit: env.time_limit is %d steps", DEFAULT_TIME_LIMIT)
-            return
+            return True
+    return False
+
+
+def announce_default_limit(config: EnvConfig) -> None:
+    if lacks_limit(config):
+        log.info("the env has no time limit: env.time_limit is %d steps", DEFAULT_TIME_LIMIT)
 
 
 def find_spec(env_id: str) -> EnvSpec:
