@@ -3,13 +3,21 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import count
 
 import numpy as np
 
 from footfall.actors.experts import Experts
 from footfall.actors.outbox import Outbox
 from footfall.actors.shift import SHIFT_SECONDS, Shift
-from footfall.actors.stepping import Stepper, random_actions, random_seeds, training_seeds
+from footfall.actors.stepping import (
+    WATCHED,
+    Manner,
+    Stepper,
+    random_actions,
+    random_seeds,
+    training_seeds,
+)
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
 from footfall.core.exploration import Explorer
@@ -37,7 +45,11 @@ class Collector:
         task: str = "",
         threads: int = 1,
         sources: Mapping[str, str] | None = None,
+        life: str = "",
+        manner: Manner = WATCHED,
     ) -> None:
+        """Without a `life` it draws one, so that no two actors share their episodes."""
+        self._manner = manner
         self._sources = sources
         self._task = task
         self._hub = hub
@@ -47,8 +59,8 @@ class Collector:
         self._broadcasts = Topic(hub, Broadcast)
         self._orders: Broadcast | None = None
         self._next_read = 0.0
-        self._outbox = Outbox(hub)
-        # The life is random, so no two actors, and no two lives of one, share their episodes.
+        self._outbox = Outbox(hub, life)
+        self._episode_numbers = count()
         self._rng = np.random.default_rng([seed, int(self._outbox.life, 16)])
         self._stepper: Stepper | None = None
         self._layout: tuple[str, int, int] | None = None
@@ -81,7 +93,10 @@ class Collector:
             allowed = orders.allowance - self._outbox.unreceived_steps if orders else 0
             if orders and not stopped and allowed > 0 and (stepper := self._follow(orders)):
                 seeds = iter(()) if retiring else self._seeds
-                self._make_chunk(stepper, orders, seeds, allowed, deadline, shift)
+                ends = (
+                    min(deadline, time.monotonic() + HEED_SECONDS) if orders.backward else deadline
+                )
+                self._make_chunk(stepper, orders, seeds, allowed, partial(_is_past, ends), shift)
                 shift.stepping_seconds += time.monotonic() - now
             else:
                 time.sleep(PAUSE_SECONDS)
@@ -89,14 +104,31 @@ class Collector:
         shift.usual_seconds = self._stepper.usual_seconds if self._stepper else 0.0
         return shift
 
+    def take_turn(self, orders: Broadcast, is_recalled: Callable[[], bool]) -> Shift:
+        """One chunk within the allowance, however slow, for a learner in this process."""
+        shift, started = Shift(), time.monotonic()
+        self._weigh_tasks(orders)
+        if orders.allowance > 0 and (stepper := self._follow(orders)):
+            self._make_chunk(stepper, orders, self._seeds, orders.allowance, is_recalled, shift)
+            self._outbox.forget()
+        shift.stepping_seconds = time.monotonic() - started
+        return shift
+
+    def close(self) -> None:
+        if self._stepper:
+            self._stepper.close()
+
+    def _weigh_tasks(self, orders: Broadcast) -> None:
+        self._task_weights.clear()
+        self._task_weights.update(orders.task_weights)
+
     def _read_orders(self) -> Broadcast | None:
         """Older orders are safe to follow: the allowance counts what they have not received."""
         if time.monotonic() >= self._next_read:
             self._orders = orders = self._broadcasts.read()
             if orders:
                 self._outbox.acknowledge(orders)
-                self._task_weights.clear()
-                self._task_weights.update(orders.task_weights)
+                self._weigh_tasks(orders)
                 self._next_read = time.monotonic() + orders.actors / READS_A_SECOND
         return self._orders
 
@@ -122,8 +154,7 @@ class Collector:
         except InputError:  # the learner repeats them
             return False
         if layout != self._layout:
-            if self._stepper:
-                self._stepper.close()
+            self.close()
             self._policy = Policy(model.header.spaces, model.header.algorithm)
             self._policy.critic = None
             seed = next(random_seeds(self._rng))
@@ -135,6 +166,8 @@ class Collector:
             self._stepper = Stepper(
                 env, model.header.spaces, orders.envs, self._threads, self._sources
             )
+            self._stepper.manner = self._manner
+            self._stepper.episode_numbers = self._episode_numbers
             self._experts = Experts(self._stepper, self._rng)
         model.load_into(self._policy)
         self._layout, self._policy_version = layout, orders.policy_version
@@ -146,21 +179,19 @@ class Collector:
         orders: Broadcast,
         seeds: Iterator[int],
         allowed: int,
-        deadline: float,
+        is_due: Callable[[], bool],
         shift: Shift,
     ) -> None:
         self._explorer.episodes = orders.episodes
         decide = self._decider(stepper, orders)
         wanted = min(allowed, CHUNK_STEPS, CHUNK_BYTES // (2 * stepper.spaces.packed_bytes))
         parts, steps = [], 0
-        if orders.backward:
-            deadline = min(deadline, time.monotonic() + HEED_SECONDS)
         while True:
             transitions, ended = stepper.step(decide, seeds, self._begin_episode)
             shift.episodes += ended
             parts.append(transitions)
             steps += len(transitions)
-            if steps >= wanted or not transitions or time.monotonic() >= deadline:
+            if steps >= wanted or not transitions or is_due():
                 break
         if steps:
             joined = Transitions.join(parts)  # all taken with the weights that are still loaded
@@ -178,3 +209,7 @@ class Collector:
     def _begin_episode(self, slot: int, episode: int) -> None:
         self._explorer.begin_episode(slot, episode)
         self._experts.begin_episode(slot)
+
+
+def _is_past(deadline: float) -> bool:
+    return time.monotonic() >= deadline

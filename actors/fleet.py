@@ -3,12 +3,11 @@
 import logging
 import threading
 import time
-from collections import deque
 from dataclasses import dataclass, replace
-from statistics import fmean
 
 import ray
 
+from footfall.actors.census import Census
 from footfall.actors.shift import Shift
 from footfall.actors.watchdog import WatchedWorker, WorkerLostError
 from footfall.actors.worker import WorkerSetup
@@ -17,8 +16,6 @@ from footfall.core.errors import explain
 from footfall.core.hub import Hub
 from footfall.core.records import Broadcast
 from footfall.core.reports import ActorsReport, Process
-from footfall.core.scores import Episode
-from footfall.core.timer import Timer
 from footfall.core.wire import Topic
 
 log = logging.getLogger(__name__)
@@ -27,7 +24,6 @@ log = logging.getLogger(__name__)
 # a run begins and ends the learner waits for them.
 STEADY_SECONDS, EAGER_SECONDS = 0.25, 0.05
 PLACEMENT_SECONDS = 10.0
-WARNING_SECONDS = 60.0  # at least, between two warnings of faults
 LEAVING_SECONDS = 4.0  # for actors to hand in what they hold, when the role is stopped
 
 
@@ -44,24 +40,20 @@ class _Seat:
     losses: int = 0  # since it last ended an episode well
 
 
-class Fleet:
+class Fleet(Census):
     def __init__(
         self, envs: tuple[EnvConfig, ...], seed: int, setup: WorkerSetup, hub: Hub, threads: int = 1
     ) -> None:
-        self.report = ActorsReport()
+        super().__init__(ActorsReport())
         self._envs = envs
         self._seed = seed
         self._setup = setup
         self._threads = threads  # in each actor
         self._hub = hub
         self._seats: dict[threading.Thread, _Seat] = {}
-        self._lock = threading.Lock()
         self._closing = threading.Event()
-        self._recent: deque[Episode] = deque(maxlen=20)
-        self._cut_short: deque[bool] = deque(maxlen=100)  # for each recent episode
-        self._warning_timer = Timer(WARNING_SECONDS)
         self._simulators = 1
-        self._faults_in_a_row = self._losses_in_a_row = 0
+        self._losses_in_a_row = 0
 
     def run(self, stop: threading.Event) -> None:
         orders, reports = Topic(self._hub, Broadcast), Topic(self._hub, ActorsReport)
@@ -172,43 +164,9 @@ class Fleet:
                 return
 
     def _count(self, seat: _Seat, shift: Shift) -> None:
-        with self._lock:
-            report, failure = self.report, self.report.failure
-            faults = [episode.fault for episode in shift.episodes if episode.fault]
-            self._cut_short.extend(bool(episode.fault) for episode in shift.episodes)
-            if faults and self._warning_timer.due():
-                log.warning(
-                    "an episode was cut short (%.0f%% of the last %d): %s",
-                    100 * fmean(self._cut_short),
-                    len(self._cut_short),
-                    faults[0].partition("\n")[0],
-                )
-            for episode in shift.episodes:
-                if episode.fault is None:
-                    self._recent.append(episode)
-                    seat.losses = self._faults_in_a_row = self._losses_in_a_row = 0
-                    continue
-                self._faults_in_a_row += 1
-                # Faults end episodes early, so many can come before the first good one ends.
-                if self._faults_in_a_row > 20 + 4 * self._simulators:
-                    failure = f"every episode is cut short. {episode.fault}"
-            recent = self._recent
-            self.report = replace(
-                report,
-                steps=report.steps + shift.steps,
-                episodes=report.episodes + len(shift.episodes),
-                faults=report.faults + len(faults),
-                restarts=report.restarts + shift.spent,
-                stepping_seconds=report.stepping_seconds + shift.stepping_seconds,
-                waiting_seconds=report.waiting_seconds + shift.waiting_seconds,
-                shaping_reward=fmean(each.shaping_reward for each in recent) if recent else None,
-                env_reward=fmean(each.env_reward for each in recent) if recent else None,
-                info={
-                    name: fmean(each.info[name] for each in recent if name in each.info)
-                    for name in dict.fromkeys(name for each in recent for name in each.info)
-                },
-                failure=failure,
-            )
+        self.count(shift, self._simulators)
+        if any(episode.fault is None for episode in shift.episodes):
+            seat.losses = self._losses_in_a_row = 0
 
     def _count_loss(self, seat: _Seat, loss: WorkerLostError) -> None:
         log.warning("replacing actor %d: %s", seat.index, str(loss).partition("\n")[0])

@@ -23,8 +23,8 @@ class _Kept:
 
 
 class Outbox:
-    def __init__(self, hub: Hub) -> None:
-        self.life = secrets.token_hex(8)
+    def __init__(self, hub: Hub, life: str = "") -> None:
+        self.life = life or secrets.token_hex(8)
         self._hub = hub
         self._kept: deque[_Kept] = deque()
         self._made = 0
@@ -63,6 +63,10 @@ class Outbox:
                 if time.monotonic() - now > SHIFT_SECONDS:  # a slow hub must not pass for a hang
                     break
             self._last_progress = time.monotonic()
+
+    def forget(self) -> None:
+        """For a learner in this very process, which cannot fail alone."""
+        self._kept.clear()
 
     def _unreceived(self) -> list[_Kept]:
         return [kept for kept in self._kept if kept.sequence >= self._received]

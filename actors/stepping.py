@@ -3,7 +3,9 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import count
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -12,14 +14,25 @@ from numpy.typing import NDArray
 from footfall.actors.shift import SHIFT_SECONDS
 from footfall.actors.threads import Threads
 from footfall.core.env_config import EnvConfig
+from footfall.core.errors import RunError
 from footfall.core.records import Transitions
 from footfall.core.scores import Episode
 from footfall.core.spaces import Floats, Spaces
 from footfall.sims.simulator import BadOutputError, Simulator
 from footfall.sims.task_sets import MOST_SEED, task_set
 
-_episode_numbers = count()
 _Resets = dict[int, Callable[[], Episode | None]]  # by slot; each waits for its reset
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How simulators are stepped. The default is for a process that a watchdog may replace."""
+
+    timed: bool = True  # slow resets are spread over several calls
+    raises: bool = False  # an env's unforeseen exception is no fault of an episode, and goes up
+
+
+WATCHED = Manner()
 
 
 class Stepper:
@@ -37,6 +50,8 @@ class Stepper:
         self.spaces = spaces
         self.simulators = [Simulator(env, spaces, sources) for _ in range(width)]
         self.usual_seconds = 0.0  # for one call of `step`, on a moving average
+        self.manner = WATCHED
+        self.episode_numbers: Iterator[int] = count()
         self._threads = Threads(min(threads, width))
         self._observations = np.zeros((width, spaces.observation_size), np.float32)
         self._episodes = np.zeros(width, np.int64)
@@ -109,7 +124,7 @@ class Stepper:
         resets: _Resets = {}
         threads, taken = self._threads, set()
         may_build = True  # one a call, where they do not overlap
-        deadline = time.monotonic() + SHIFT_SECONDS
+        deadline = time.monotonic() + (SHIFT_SECONDS if self.manner.timed else inf)
         for slot, simulator in enumerate(self.simulators):
             if simulator.running or (simulator.env is None and not may_build):
                 continue
@@ -133,17 +148,17 @@ class Stepper:
             if fault := result():
                 faults.append(fault)
             else:
-                self._episodes[slot] = episode = next(_episode_numbers)
+                self._episodes[slot] = episode = next(self.episode_numbers)
                 on_begin(slot, episode)
         return faults
 
-    # These two run on the simulator's thread. An episode that they return is a fault.
+    # These run on the simulator's thread. An episode that they return is a fault.
 
     def _reset(self, slot: int, seed: int) -> Episode | None:
         try:
             self._observations[slot] = self.simulators[slot].reset(seed)
         except Exception as error:
-            return self.simulators[slot].abandon(error)
+            return self._fault(slot, error)
         return None
 
     def _advance(
@@ -154,8 +169,13 @@ class Stepper:
                 raise BadOutputError("the policy's action is not finite")
             self._observations[slot], reward, terminated = self.simulators[slot].step(action)
         except Exception as error:
-            return self.simulators[slot].abandon(error)
+            return self._fault(slot, error)
         return reward, terminated
+
+    def _fault(self, slot: int, error: Exception) -> Episode:
+        if self.manner.raises and not isinstance(error, BadOutputError | RunError):
+            raise error
+        return self.simulators[slot].abandon(error)
 
 
 def random_actions(spaces: Spaces, rng: np.random.Generator) -> Callable[[Floats], Floats]:

@@ -18,7 +18,7 @@ import psutil
 from footfall.actors.batch_jobs import BatchJob, BatchPlayer
 from footfall.actors.player import Jobs, Player
 from footfall.actors.shift import Shift
-from footfall.actors.stepping import Stepper, random_actions, random_seeds
+from footfall.actors.stepping import WATCHED, Manner, Stepper, random_actions, random_seeds
 from footfall.core.batches import Prediction
 from footfall.core.config import WorkerConfig
 from footfall.core.env_config import EnvConfig
@@ -47,6 +47,7 @@ class WorkerSetup:
     # they can be read only once the worker has that program's import path.
     specs: tuple[bytes, ...] = ()
     path: tuple[str, ...] = ()
+    manner: Manner = WATCHED
 
 
 class Worker:
@@ -55,6 +56,7 @@ class Worker:
         for spec in map(pickle.loads, setup.specs):
             gym.registry.setdefault(spec.id, spec)
         self._memory_limit = (setup.limits.memory_limit_mb or 0) * 2**20
+        self._manner = setup.manner
         self._collector: Collector | None = None
         self._player: Player | None = None
         self._batches = BatchPlayer()
@@ -122,6 +124,10 @@ class Worker:
     def predict(self, job: BatchJob) -> Prediction | InputError:
         return self._batches.play(job)
 
+    def close(self) -> None:
+        if self._player:
+            self._player.stepper.close()
+
     def _accept(self, jobs: Jobs) -> None:
         from footfall.actors.rollout import (
             RolloutPlayer,  # which an actor's start need not wait for
@@ -130,14 +136,14 @@ class Worker:
         policy = Model.decode(jobs.model).exact_policy()
         wanted = (jobs.env.build, policy.spaces, jobs.rollout)
         if not self._player or self._player.unfinished or self._player.made_for != wanted:
-            if self._player:
-                self._player.stepper.close()
+            self.close()
             kind: type[Player] = RolloutPlayer if jobs.rollout else Player
             if isinstance(jobs.rollout, Guidance):
                 from footfall.actors.guided import GuidedPlayer  # which imports MuJoCo
 
                 kind = GuidedPlayer
             self._player = kind(*wanted, self._sources)
+            self._player.stepper.manner = self._manner
         self._player.accept(jobs, policy)
 
     def _over_memory_limit(self) -> bool:

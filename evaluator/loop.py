@@ -31,6 +31,7 @@ from footfall.evaluator.zoo_videos import ZooVideos
 log = logging.getLogger(__name__)
 
 HOPELESS_EVALUATIONS = 5  # in a row, with a fault in every episode
+EARLIER_SCORES = 3  # stay in the report, for a learner that has missed them
 
 
 @dataclass
@@ -84,19 +85,28 @@ class Evaluator:
 
     def run(self, stop: threading.Event) -> None:
         try:
-            self._zoo.mend(self._zoo_config, self._config.episode_count())
-            self._read_zoo()
+            self.open_zoo()
             while not stop.is_set():
-                orders = self._check_in()
-                if orders and self._last and self._last.contested:  # a kill has cut its duel short
-                    self._follow_up(self._last, self._turn(orders, self._last.id, stop))
-                elif orders and (id := self._next_checkpoint(orders)):
-                    self._evaluate(self._turn(orders, id, stop))
-                else:
+                if not self.take_turn(stop):
                     stop.wait(0.2)
         except Exception as error:  # the learner must hear of it, or it would wait for scores
             self.report = replace(self.report, failure=f"the evaluator gave up: {explain(error)}")
             self._reports.post(self.report)
+
+    def open_zoo(self) -> None:
+        self._zoo.mend(self._zoo_config, self._config.episode_count())
+        self._read_zoo()
+
+    def take_turn(self, stop: threading.Event) -> bool:
+        """Does the next piece of work, and says whether there was one."""
+        orders = self._check_in()
+        if orders and self._last and self._last.contested:  # a kill has cut its duel short
+            self._follow_up(self._last, self._turn(orders, self._last.id, stop))
+        elif orders and (id := self._next_checkpoint(orders)):
+            self._evaluate(self._turn(orders, id, stop))
+        else:
+            return False
+        return True
 
     def _check_in(self) -> Broadcast | None:
         orders = self._orders.read()
@@ -121,7 +131,10 @@ class Evaluator:
         is_ending = orders.phase != "training"
         is_open = last.dropped or (is_ending and (last.contested or self._is_filming))
         if not (is_open and last.id in orders.checkpoints):
-            self.report = replace(self.report, latest=last)
+            earlier, before = self.report.earlier, self.report.latest
+            if before and before.id != last.id:
+                earlier = (*earlier, before)[-EARLIER_SCORES:]
+            self.report = replace(self.report, latest=last, earlier=earlier)
 
     def _next_checkpoint(self, orders: Broadcast) -> str | None:
         last = self._last

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from footfall.core.errors import InputError, RunError
+from footfall.core.errors import InputError, RunError, StopTraining
 from footfall.core.imports import when_imported
 
 if TYPE_CHECKING:
     from footfall.core.policy import Policy
+    from footfall.core.scores import ZooEntry
+    from footfall.services.callbacks import TrainingEpisode
     from footfall.services.evaluate import evaluate
     from footfall.services.export.write import export
     from footfall.services.identify import identify
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "RunError",
+    "StopTraining",
     "evaluate",
     "export",
     "identify",
@@ -70,20 +73,28 @@ def train(
     *,
     set: Mapping[str, Any] | None = None,
     progress: bool = True,
+    on_episode: Callable[[TrainingEpisode], object] | None = None,
+    on_evaluation: Callable[[ZooEntry], object] | None = None,
     **settings: Any,
 ) -> Result:
     """Train as `footfall train` does, from a preset or a YAML file and any other settings.
 
     A keyword is one of the command's options (`env`, `algo`, `actors`, `seed`, `run_dir`,
-    `minutes`, `steps`, `until_return`) or a section of the config, as a dict. `set` takes dotted
-    keys, like `--set`.
+    `minutes`, `steps`, `until_return`, `one_process`) or a section of the config, as a dict. `set`
+    takes dotted keys, like `--set`.
+
+    `on_episode` gets each training episode, and `on_evaluation` each checkpoint's scores, on the
+    caller's thread. Either may raise `StopTraining`. On any other exception the run saves, and
+    `train` raises that exception.
     """
+    from footfall.services.callbacks import Callbacks
     from footfall.services.launch import launch
     from footfall.services.settings.sources import Sources
 
     given = {key: value for key, value in settings.items() if value is not None}
     name = None if config is None else os.fspath(config)
-    return launch(Sources(name, (given, set or {})), progress=progress)
+    callbacks = Callbacks(on_episode, on_evaluation)
+    return launch(Sources(name, (given, set or {})), progress=progress, callbacks=callbacks)
 
 
 def load(path: str | os.PathLike[str]) -> Policy:

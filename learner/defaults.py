@@ -9,6 +9,7 @@ from footfall.core.config import Config
 from footfall.core.recipe import AlgorithmConfig, known
 from footfall.core.reports import Task
 from footfall.learner.limiter import LEAST_HORIZON
+from footfall.sims.registry import OPENSIM_ENVS
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +25,15 @@ class Level:
     envs: int
     checkpoint_seconds: float
     final_seconds: float
+    checkpoint_steps: int  # in one process
+    nominal_seconds: float  # stands for a measured step there
 
 
 # The dearer a step, the more updates it is worth, and the less a shared policy call saves.
 LEVELS = (
-    Level("fast", 0.002, 0.125, 10_000, 8, 3, 60),
-    Level("medium", 0.02, 0.5, 2000, 4, 20, 240),
-    Level("slow", float("inf"), 2, 500, 1, 60, 900),
+    Level("fast", 0.002, 0.125, 10_000, 8, 3, 60, 5000, 0.0001),
+    Level("medium", 0.02, 0.5, 2000, 4, 20, 240, 2000, 0.005),
+    Level("slow", float("inf"), 2, 500, 1, 60, 900, 500, 0.15),
 )
 MOST_UPDATES = {"cpu": 750, "cuda": 3750}  # a second: half as much again as a learner makes
 UNTIMED_STEP_SECONDS = 0.0005
@@ -43,6 +46,12 @@ def level_of(task: Task) -> Level:
     return next(level for level in LEVELS if (task.step_seconds or 0) < level.below_seconds)
 
 
+def untimed(task: Task) -> Task:
+    """With a speed that no clock has a say in: OpenSim is slow, and all else counts as fast."""
+    is_opensim = task.envs[0].id.rpartition(":")[2] in OPENSIM_ENVS
+    return replace(task, step_seconds=LEVELS[-1 if is_opensim else 0].nominal_seconds)
+
+
 def fit(config: Config, task: Task) -> Config:
     """The config with every such default filled in, to be stored with the run."""
     level, learner, evaluation = level_of(task), config.learner, config.evaluation
@@ -53,6 +62,8 @@ def fit(config: Config, task: Task) -> Config:
             updates_per_step=learner.updates_per_step or level.updates_per_step,
             warmup_steps=learner.warmup_steps or min(level.warmup_steps, learner.replay_capacity),
         )
+    if config.one_process and not learner.checkpoint_steps:
+        learner = replace(learner, checkpoint_steps=level.checkpoint_steps)
     fitted = replace(
         config,
         learner=replace(
@@ -65,9 +76,9 @@ def fit(config: Config, task: Task) -> Config:
     )
     if fitted != config:
         log.info(
-            "a %s simulator (%.4g ms a step): %s, %d envs an actor",
+            "a %s simulator (%s): %s, %d envs an actor",
             level.name,
-            1000 * (task.step_seconds or 0),
+            "assumed" if config.one_process else f"{1000 * (task.step_seconds or 0):.4g} ms a step",
             f"rounds of {recipe.fitted(task.spaces).round_steps} steps"
             if recipe.on_policy
             else f"{learner.updates_per_step:g} updates a step after {learner.warmup_steps} steps",
@@ -95,6 +106,8 @@ def _warmup_updates(recipe: AlgorithmConfig) -> int:
 
 def actor_count(config: Config, task: Task, device: str = "cpu") -> int:
     """Not stored with the run: the next machine may differ."""
+    if config.one_process:
+        return 1
     if config.actors.count:
         return config.actors.count
     cores = machine.cores()

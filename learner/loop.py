@@ -42,6 +42,7 @@ class Learner:
         self.training = training
         self.actors_report: ActorsReport | None = None
         self.evaluator_report: EvaluatorReport | None = None
+        self.on_reports: Callable[[], None] = lambda: None  # called whenever they have been read
         self._courier = Courier(hub, recalled=lambda: self._must_end_now)
         self._requests = requests
         self._address = address
@@ -81,7 +82,7 @@ class Learner:
             self._exchange(wait=not training.updates_owed)
             if training.updates_owed:
                 started = time.monotonic()
-                training.update(ROUND_SECONDS, ROUND_UPDATES)
+                self._update()
                 self._losses = training.losses()
                 self._updating_seconds += time.monotonic() - started
             training.seconds = self._at_start[1] + time.monotonic() - self._began
@@ -90,8 +91,8 @@ class Learner:
                 self._advance()
             elif self._milestones.is_spent:
                 training.save()
-            elif training.may_start_saving and self._checkpoint_timer.due():
-                training.start_saving()
+            else:
+                self._save_if_due()
             if failure := self._failure():
                 training.save()
                 raise RunError(failure)
@@ -103,6 +104,13 @@ class Learner:
                 f"{curriculum.stages[curriculum.stage].steps:,}",
             )
         return reason
+
+    def _update(self) -> None:
+        self.training.update(ROUND_SECONDS, ROUND_UPDATES)
+
+    def _save_if_due(self) -> None:
+        if self.training.may_start_saving and self._checkpoint_timer.due():
+            self.training.start_saving()
 
     def _advance(self) -> None:
         if not self.training.config.backward:  # there the model that passed closes the stage
@@ -128,6 +136,8 @@ class Learner:
         self._wait_in("finished", 0 if abandoned else CUT_SECONDS, scored)
         if self.evaluator_report and self.evaluator_report.failure:
             raise RunError(self.evaluator_report.failure)
+        if self._requests.error:
+            raise RunError(self._failure())
         self._finished = True
 
     @property
@@ -189,11 +199,13 @@ class Learner:
         else:
             self._courier.send(None, None, patience)
 
+    def _reports(self) -> tuple[ActorsReport | None, EvaluatorReport | None]:
+        return self._courier.actors_report, self._courier.evaluator_report
+
     def _read_reports(self) -> None:
         training = self.training
-        self.actors_report = actors = self._courier.actors_report
-        self.evaluator_report = self._courier.evaluator_report
-        if actors:
+        self.actors_report, self.evaluator_report = self._reports()
+        if actors := self.actors_report:
             if self._episodes_seen is not None:
                 training.episodes += max(0, actors.episodes - self._episodes_seen)
             self._episodes_seen = actors.episodes
@@ -202,6 +214,7 @@ class Learner:
             training.last_number = max(training.last_number, int(latest.id))
             if training.config.env.task_sampling == "learning":
                 training.curriculum.note(latest)
+        self.on_reports()
 
     @property
     def _round_is_learned(self) -> bool:
@@ -295,15 +308,20 @@ class Learner:
         return self.actors_report is None or self.actors_report.drained
 
     def _failure(self) -> str | None:
+        if self._requests.error:
+            return repr(self._requests.error)
         reports = (self.actors_report, self.evaluator_report)
         return next((report.failure for report in reports if report and report.failure), None)
 
     def _reason_to_stop(self) -> StopReason | None:
         if self._requests.stop or self._requests.signals:
             return "stop"
+        return self._milestones.reason_to_stop or ("minutes" if self._is_late else None)
+
+    @property
+    def _is_late(self) -> bool:
         minutes = self.training.config.stop.minutes
-        is_late = minutes and time.monotonic() - self._began >= 60 * minutes
-        return self._milestones.reason_to_stop or ("minutes" if is_late else None)
+        return minutes is not None and time.monotonic() - self._began >= 60 * minutes
 
     def _announce_stage(self) -> None:
         curriculum = self.training.curriculum

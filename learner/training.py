@@ -4,7 +4,7 @@ import logging
 import math
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -126,12 +126,14 @@ class Training:
         room, last_step = self.feed.room(simulators), self.last_step
         return room if last_step is None else min(room, max(0, last_step - self.steps))
 
-    def update(self, seconds: float, most: int = sys.maxsize) -> None:
+    def update(
+        self, seconds: float, most: int = sys.maxsize, is_recalled: Callable[[], bool] = bool
+    ) -> None:
         """Make the updates that are owed, up to `most`, for about `seconds`."""
         deadline = time.monotonic() + seconds
         for _ in self.feed.updates(self.updates, most):
             self.updates += 1
-            if time.monotonic() >= deadline:
+            if time.monotonic() >= deadline or is_recalled():
                 return
 
     def losses(self) -> dict[str, float]:

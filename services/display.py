@@ -31,8 +31,11 @@ class _Handler(logging.Handler):
 
 
 @contextmanager
-def display(*, enabled: bool = True) -> Iterator[Callable[[Status], None]]:
-    """Shows footfall's log, and each status that is passed to the function it yields."""
+def display(*, enabled: bool = True, lines: bool = False) -> Iterator[Callable[[Status], None]]:
+    """Shows footfall's log, and each status that is passed to the function it yields.
+
+    `lines` leaves a terminal fit for a debugger's prompt.
+    """
     if not enabled:
         yield lambda status: None
         return
@@ -40,7 +43,7 @@ def display(*, enabled: bool = True) -> Iterator[Callable[[Status], None]]:
     live = Live(console=console, auto_refresh=False, redirect_stdout=False)
 
     def show(status: Status) -> None:
-        if console.is_terminal:
+        if console.is_terminal and not lines:
             live.start()
             live.update(table(status), refresh=True)
         elif status.running and timer.due():

@@ -1,14 +1,14 @@
-"""The embedded run: every role from one command, on a hub inside Ray."""
+"""The embedded run: every role from one command, on Ray or in this one process."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from footfall.core.config import Config
 from footfall.core.errors import InputError, RunError
@@ -16,22 +16,30 @@ from footfall.core.hub import Hub
 from footfall.core.imports import without_collections
 from footfall.core.reports import Task
 from footfall.learner.requests import Requests
+from footfall.services.callbacks import Callbacks, Listener
 from footfall.services.lifetime import in_background, on_signals
 from footfall.services.ray_start import head_start, ray_session
 from footfall.services.run_directory import RunDirectory
 from footfall.services.settings.sources import Sources
 
 if TYPE_CHECKING:
+    from footfall.learner.loop import Learner
     from footfall.services.learner_role import Result
 
 log = logging.getLogger(__name__)
 
+type _Roles = tuple[Hub, Callable[..., Learner]]  # their hub, and the maker of a learner to suit
 
-def launch(sources: Sources, *, progress: bool = True) -> Result:
+
+def launch(
+    sources: Sources, *, progress: bool = True, callbacks: Callbacks | None = None
+) -> Result:
     directory, config = RunDirectory.of(sources)
+    requests = Requests()
     with ExitStack() as stack:
         stack.enter_context(_saying_how_to_resume(directory))
-        node = stack.enter_context(head_start(config.ray))
+        stack.enter_context(_raising_the_users_error(requests))
+        node = None if config.one_process else stack.enter_context(head_start(config.ray))
         with without_collections():  # while Ray starts
             from footfall.evaluator.zoo import Zoo
             from footfall.services.display import display
@@ -39,20 +47,55 @@ def launch(sources: Sources, *, progress: bool = True) -> Result:
             from footfall.sims.factory import announce_default_limit
 
         task = _check(config, directory)
-        requests = Requests()
         role = LearnerRole(config, directory, requests)
         stack.enter_context(directory.locked())
         stack.enter_context(directory.zoo_locked())
         stack.enter_context(on_signals(requests.signal))
-        show = stack.enter_context(display(enabled=progress))
-        stack.enter_context(role.facing_users(Zoo(directory.path), show, all_metrics=True))
+        show = stack.enter_context(display(enabled=progress, lines=config.one_process))
+        # No other thread may print while an env is at a breakpoint.
+        meanwhile = (lambda status: None) if config.one_process else show
+        zoo = Zoo(directory.path)
+        stack.enter_context(role.facing_users(zoo, meanwhile, all_metrics=True))
         log.info("%s on %s, in %s", config.algorithm.name.upper(), config.env.id, directory.path)
         if config.run_dir is None:
             log.info("to resume it later: %s", directory.resume_command)
         announce_default_limit(config.stage_envs[0])
-        cpus = stack.enter_context(ray_session(config.ray, requests.interrupted, node))
-        hub = stack.enter_context(_other_roles(config, directory.path, cpus))
-        return role.train(hub, sources.file, task)
+        listener = Listener(callbacks or Callbacks(), requests)
+        if config.one_process:
+            roles = _in_turn(task, directory.path, requests, listener)
+        else:
+            cpus = stack.enter_context(ray_session(config.ray, requests.interrupted, node))
+            roles = _on_ray(config, directory.path, cpus, listener)
+        hub, build = stack.enter_context(roles)
+
+        def new_learner(*arguments: Any) -> Learner:
+            learner = build(*arguments)
+            listener.skip(zoo.entries())
+
+            def on_reports() -> None:
+                training = learner.training
+                listener.deliver(
+                    training.steps, training.curriculum.stage, learner.evaluator_report
+                )
+                if config.one_process:
+                    show(role.status())
+
+            learner.on_reports = on_reports
+            return learner
+
+        return role.train(hub, sources.file, task, new_learner)
+
+
+@contextmanager
+def _raising_the_users_error(requests: Requests) -> Iterator[None]:
+    """As itself, and so with its own traceback, once the run has been saved."""
+    try:
+        yield
+    except RunError:
+        if not requests.error:
+            raise
+    if requests.error:
+        raise requests.error
 
 
 @contextmanager
@@ -80,7 +123,9 @@ def _check(config: Config, directory: RunDirectory) -> Task:
     config.algorithm.fitted(task.spaces)
     directory.check_task(task)
     if not config.learner.device.startswith("cuda"):
-        actors = 0 if config.ray.address else defaults.actor_count(config, task)
+        actors = (
+            0 if config.ray.address or config.one_process else defaults.actor_count(config, task)
+        )
         try:
             memory.check_room(memory.footprint(config, task.spaces), workers=actors + 1)
         except InputError:
@@ -94,13 +139,31 @@ def _check(config: Config, directory: RunDirectory) -> Task:
 
 
 @contextmanager
-def _other_roles(config: Config, run_dir: Path, cpus: float) -> Iterator[Hub]:
+def _in_turn(task: Task, run_dir: Path, requests: Requests, listener: Listener) -> Iterator[_Roles]:
+    with without_collections():
+        from footfall.learner.defaults import untimed
+        from footfall.services.one_process import Turns
+
+    with closing(Turns(untimed(task), run_dir, requests)) as turns:
+        turns.census.on_episodes = listener.note
+        yield turns.hub, turns.learner
+
+
+@contextmanager
+def _on_ray(config: Config, run_dir: Path, cpus: float, listener: Listener) -> Iterator[_Roles]:
     from footfall.services import evaluator_process, roles
     from footfall.services.hubs.ray_hub import RayHub
 
+    def learner(*arguments: Any) -> Learner:
+        from footfall.learner.loop import Learner  # whose torch loads while an actor starts
+
+        return Learner(*arguments)
+
     setup, hub = roles.worker_setup(config, cpus), RayHub()
+    fleet = roles.fleet(config, setup, hub)
+    fleet.on_episodes = listener.note
     with (
-        in_background(roles.fleet(config, setup, hub).run),
+        in_background(fleet.run),
         in_background(partial(evaluator_process.keep_alive, config, run_dir, setup, hub)),
     ):
-        yield hub
+        yield hub, learner

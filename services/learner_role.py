@@ -42,6 +42,7 @@ from footfall.services.run_directory import RunDirectory
 
 if TYPE_CHECKING:
     from footfall.learner.loop import Learner
+    from footfall.learner.training import Training
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +98,13 @@ class LearnerRole:
             with in_background(lambda stop: self._keep_reporting(show, stop)):
                 yield
 
-    def train(self, hub: Hub, file: Path | None, known: Task | None = None) -> Result:
+    def train(
+        self,
+        hub: Hub,
+        file: Path | None,
+        known: Task | None = None,
+        new_learner: Callable[[Training, Hub, Requests, str, str], Learner] | None = None,
+    ) -> Result:
         """Train and score. The actors describe the task, unless all but its speed is `known`."""
         with without_collections():  # torch loads while an actor starts
             from footfall.learner.device import choose_device
@@ -121,7 +128,8 @@ class LearnerRole:
             record = self._directory.store(config, task)
             self._watches = [ActorCountWatch(f) for f in (file, self._directory.config_file) if f]
             training = Training(config, record.id, record.task.spaces, path, task.course)
-            learner = Learner(training, hub, self._requests, self._address, actors_task)
+            new_learner = new_learner or Learner
+            learner = new_learner(training, hub, self._requests, self._address, actors_task)
             self.learner = learner
             reason = learner.train()
         except OSError as error:
@@ -174,6 +182,8 @@ class LearnerRole:
         request_files.check_actor_count(actors)
         if not self.status().running:
             raise InputError("the run has finished")
+        if self._config.one_process:
+            raise InputError("the run has one process: stop it, and resume with --no-one-process")
         log.info("scaling to %d actors", actors)
         self._requests.actors = actors
 

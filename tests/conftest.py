@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 import time
-from collections import deque
 from contextlib import suppress
 from importlib.util import find_spec
 from itertools import count
@@ -20,6 +19,7 @@ from footfall.core.records import Chunk, Label, Transitions
 from footfall.core.wire import encode_chunk
 from footfall.learner import defaults
 from footfall.learner.training import Training
+from footfall.services.hubs.memory_hub import MemoryHub
 from footfall.services.settings.sources import Sources
 from footfall.sims.prosthetics.opensim_package import load_opensim
 from footfall.sims.task import describe
@@ -129,27 +129,6 @@ def lasting_user(tmp_path_factory):
     user = User(tmp_path_factory.mktemp("user"))
     yield user
     user.leave()
-
-
-class MemoryHub:
-    """For tests of one role's logic. The real hubs have their own suite, and carry whole runs."""
-
-    def __init__(self):
-        self.chunks, self.notices = deque(), {}
-
-    def push(self, chunk):
-        self.chunks.append(chunk)
-
-    def take(self, wait):
-        if not self.chunks:
-            time.sleep(min(wait, 0.01))
-        return [self.chunks.popleft() for _ in range(len(self.chunks))]
-
-    def post(self, topic, notice):
-        self.notices[topic] = notice
-
-    def read(self, topic):
-        return self.notices.get(topic)
 
 
 @pytest.fixture

@@ -30,6 +30,9 @@ class LearnerConfig(Section):
     checkpoint_seconds: float | None = setting(
         None, "Time between checkpoints. Unset: by the simulator's speed.", gt=0
     )
+    checkpoint_steps: int | None = setting(
+        None, "Steps between checkpoints with `one_process`. Unset: 5000, or 500 on OpenSim.", ge=1
+    )
     keep_checkpoints: int = setting(3, "Newest checkpoints that stay on disk.", ge=2)
 
     def __post_init__(self) -> None:
@@ -61,6 +64,11 @@ class WorkerConfig(Section):
         "A worker that is stuck for this long is replaced. "
         "Unset: 200 of its usual steps or 5 resets, and at least 30 s.",
         gt=0,
+    )
+    raise_errors: bool = setting(
+        True,
+        "With `one_process`, an env's exception ends the run. False: it is counted as a fault, as "
+        "it is on Ray.",
     )
 
 
@@ -162,6 +170,9 @@ class StopConfig(Section):
 class Config(Section):
     seed: int = setting(0, "Seeds the networks, the sampling and the simulators.", ge=0, lt=2**63)
     run_dir: str | None = setting(None, "Where the run is kept. Unset: a new folder in `runs/`.")
+    one_process: bool = setting(
+        False, "Train on one core without Ray: breakpoints work, and a seed repeats the run."
+    )
     env: EnvConfig = setting(EnvConfig(), "The simulator.")
     stop: StopConfig = setting(StopConfig(), "The first that is met ends training. None: Ctrl-C.")
     algorithm: AlgorithmConfig = setting(AlgorithmConfig(), "Networks and learning rule.")

@@ -13,6 +13,10 @@ class RunError(RuntimeError):
     """The work could not go on, through no fault of the input."""
 
 
+class StopTraining(Exception):  # noqa: N818 (it is no error)
+    """A callback raises this to end the run as `footfall stop` does."""
+
+
 def explain(error: Exception) -> str:
     """A foreseen error's message, or any other's traceback."""
     if isinstance(error, InputError | RunError | OSError):

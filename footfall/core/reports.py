@@ -66,6 +66,7 @@ class EvaluatorReport:
     address: str | None = None  # of its gRPC service, where it has its own
     latest: ZooEntry | None = None
     best: ZooEntry | None = None
+    earlier: tuple[ZooEntry, ...] = ()  # the few before `latest`, oldest first
     records: tuple[tuple[Record, float], ...] = ()  # the latest stage's
     evaluations: int = 0
     faults: int = 0

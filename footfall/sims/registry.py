@@ -12,6 +12,7 @@ _ENTRY_POINTS = {
     "footfall/Prosthetics-v0": "footfall.sims.prosthetics.envs:ProstheticsEnv",
     "footfall/LearnToMove-v0": "footfall.sims.prosthetics.envs:LearnToMoveEnv",
 }
+OPENSIM_ENVS = tuple(_ENTRY_POINTS)
 
 # These envs end their own episodes by counting frames, so Gymnasium's limit must never come first.
 UNREACHED_STEP_LIMIT = 10**9

@@ -37,6 +37,9 @@ def train(
     steps: Annotated[float | None, Option(metavar="N", help="Stop at this total.")] = None,
     until_return: Annotated[float | None, Option(help="Stop at this evaluated return.")] = None,
     exit_code: ExitCode = False,
+    one_process: Annotated[
+        bool | None, Option(help="Without Ray, on one core: to debug an env, or repeat a run.")
+    ] = None,
     settings: Set = None,
     as_json: Json = False,
 ) -> None:
@@ -46,7 +49,9 @@ def train(
     from footfall.services.settings.sources import Sources, assignments
 
     options = given(env=env, algo=algo, actors=actors, seed=seed, run_dir=run_dir)
-    options |= given(minutes=minutes, steps=steps, until_return=until_return)
+    options |= given(
+        minutes=minutes, steps=steps, until_return=until_return, one_process=one_process
+    )
     with stdout_kept_clean():
         result = launch(Sources(config, (options, *assignments(settings or ()))))
     words = (

@@ -13,7 +13,7 @@ import pytest
 import ray
 from supervisor import is_alive
 
-from footfall.actors import fleet, watchdog, worker
+from footfall.actors import census, fleet, watchdog, worker
 from footfall.actors.fleet import Fleet
 from footfall.actors.pool import Pool
 from footfall.actors.shift import Shift
@@ -212,7 +212,7 @@ def test_a_hang_is_200_usual_steps_and_at_least_30_seconds(monkeypatch, usual, p
 
 
 def test_an_env_that_mostly_fails_is_reported_again_and_again(memory_hub, monkeypatch, caplog):
-    monkeypatch.setattr(fleet, "WARNING_SECONDS", 0)
+    monkeypatch.setattr(census, "WARNING_SECONDS", 0)
     actors = Fleet((faulty(),), 0, None, memory_hub)
     for _ in range(3):
         actors._count(fleet._Seat(0), Shift([Episode(0, fault="it broke")] * 9 + [Episode(0)]))

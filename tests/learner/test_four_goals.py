@@ -1,12 +1,10 @@
 """Task-embedding PPO with its defaults, on the actors' stepping loop and the learner's rounds."""
 
-from itertools import count
-
 import numpy as np
 import pytest
 from task_embedding import ENV, measure
 
-from footfall.actors import collector, stepping
+from footfall.actors import collector
 from footfall.actors.collector import Collector
 from footfall.actors.stepping import Stepper, training_seeds
 from footfall.core.exploration import Explorer
@@ -24,8 +22,7 @@ def one_thread():
         yield
 
 
-def test_it_reaches_each_goal_recovers_the_task_and_heads_between_goals(new_training, monkeypatch):
-    monkeypatch.setattr(stepping, "_episode_numbers", count())  # which seed the latents
+def test_it_reaches_each_goal_recovers_the_task_and_heads_between_goals(new_training):
     training = new_training(SETTINGS | {"learner.device": "cpu"})
     env, explorer = training.config.env, Explorer(training.algorithm.policy, ENVS, 0, 0, "life")
     stepper = Stepper(env, training.spaces, ENVS)
