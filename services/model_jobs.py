@@ -23,6 +23,7 @@ from footfall.core.errors import InputError, RunError
 from footfall.core.imports import without_collections
 from footfall.core.model_file import Model, Origin
 from footfall.core.reports import Task, first_changed
+from footfall.core.robot_config import code_in
 from footfall.core.wire import to_plain
 from footfall.evaluator.roster import Roster
 from footfall.services.model_search import Found
@@ -163,7 +164,7 @@ def require_consent(path: Path, env: EnvConfig, given: dict[str, Any]) -> None:
     options = {}
     if ":" in env.id:
         options["id"] = f"--env {shlex.quote(env.id)}"
-    if any(":" in task.id for task in env.tasks):
+    if any(":" in task.id or code_in(task.kwargs) for task in env.tasks):
         options["tasks"] = _set("tasks", json.dumps(to_plain(env)["tasks"]))
     if any(":" in wrapper.name for wrapper in env.wrappers):
         options["wrappers"] = _set("wrappers", json.dumps(to_plain(env)["wrappers"]))
@@ -173,6 +174,9 @@ def require_consent(path: Path, env: EnvConfig, given: dict[str, Any]) -> None:
         options["teacher"] = _set("teacher", env.teacher)
     # Only a whole list counts: a key such as `env.wrappers.0.kwargs` names no code.
     missing = [text for key, text in options.items() if isinstance(given.get(key, {}), dict)]
+    named = given["kwargs"] if isinstance(given.get("kwargs"), dict) else {}
+    # Whatever its id, for the user's settings may hand these arguments to a robot.
+    missing += [_set(f"kwargs.{k}", v) for k, v in code_in(env.kwargs).items() if k not in named]
     if missing:
         raise InputError(
             f"{path} names Python code or a file; if you trust it, add {' '.join(missing)}"

@@ -130,6 +130,10 @@ class EnvConfig(Section):
     physics: PhysicsConfig | None = setting(
         None, "Physical parameters of a MuJoCo env, which are drawn anew in each episode."
     )
+    history: int = setting(
+        0, "Earlier observations that the policy sees beside the present one.", ge=0, le=1000
+    )
+    history_actions: bool = setting(False, "With `history`, it also sees the actions between them.")
     # Not compared: what is watched changes no episode.
     info: dict[str, Summary] = field(
         default_factory=dict,
@@ -145,6 +149,8 @@ class EnvConfig(Section):
             raise InputError(f"give env.tasks or env.id ({self.id}), not both")
         if self.tasks and self.tracking:
             raise InputError("env.tracking is for one env: leave out env.tasks")
+        if self.history_actions and not self.history:
+            raise InputError("env.history_actions needs env.history, of 1 step or more")
         if self.tasks:
             object.__setattr__(self, "id", TASK_LIST)
 

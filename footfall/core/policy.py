@@ -1,6 +1,6 @@
 """The model that learner, actors, evaluator and `footfall.load` all use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any, Self
 
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from footfall.core.distributions import Distribution, actor_for, normal_log_prob
 from footfall.core.embedding import Inference, TaskEncoder
 from footfall.core.errors import InputError
+from footfall.core.history import HISTORY, OBSERVATION, Past
 from footfall.core.latents import HALFWAY, Latent, between, checked_latent
 from footfall.core.network import Critic
 from footfall.core.recipe import AlgorithmConfig, known
@@ -93,6 +94,7 @@ class Policy(nn.Module):
         self.actor = actor_for(spaces, config)
         self.critic = Critic(spaces, config) if config.heads > 1 else None
         self.inference = Inference(spaces, config.embedding) if config.embeds_tasks else None
+        self._past: Past | None = None  # of the episode that `act` is in
 
     @property
     def task_encoder(self) -> TaskEncoder | None:
@@ -179,9 +181,23 @@ class Policy(nn.Module):
         return actions.to("cpu", torch.float32).numpy()
 
     def act(self, observation: Any) -> Any:
-        """The env's own observation → the best action, in the env's own units."""
+        """The env's own observation → the best action, in the env's own units.
+
+        A model with `env.history` remembers each call until `reset`. It keeps nothing of an
+        observation that brings its history along.
+        """
         spaces = self.spaces
+        if spaces.remembered and not (isinstance(observation, Mapping) and HISTORY in observation):
+            flat = spaces.without_history.flatten(observation)
+            self._past = self._past or Past(spaces.fields[0].shape, spaces.remembered, flat)
+            action = self.act({HISTORY: self._past.rows, OBSERVATION: observation})
+            self._past.add(flat, action)
+            return action
         return spaces.action_at(spaces.to_env(self.decide(spaces.flatten(observation)[None])), 0)
+
+    def reset(self) -> None:
+        """Call this before each episode's first `act`. Only a model with `env.history` needs it."""
+        self._past = None
 
     @property
     def latents(self) -> dict[str, Latent]:

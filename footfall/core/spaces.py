@@ -70,6 +70,7 @@ class Spaces:
     action_shape: tuple[int, ...]
     action_dtype: str = "float32"  # an integer type where actions are discrete
     tasks: tuple[str, ...] = ()  # the names in a one-hot that ends the observation's values
+    remembered: int = 0  # with a history, which is the first field: the observed values in its rows
 
     def __post_init__(self) -> None:
         sizes = [*self.action_shape, *(size for field in self.fields for size in field.shape)]
@@ -81,10 +82,19 @@ class Spaces:
             or self.action_dtype not in ("float32", "float64", *_INTEGERS)
             or not all(1 <= count <= MOST_CHOICES for count in self.choices)
             or len(self.tasks) > self.value_size
+            or (self.remembered and not self._has_history())
             or not all(image_layout(field.shape) for field in self.images)
             or any(field.image for field in self.fields[: len(self.fields) - len(self.images)])
         ):
             raise InputError("the observation or the action is empty, or its space is malformed")
+
+    def _has_history(self) -> bool:
+        past, *present = self.fields
+        return (
+            len(past.shape) == 2
+            and past.shape[1] - self.remembered in (0, self.action_size)
+            and 0 < self.remembered <= sum(field.size for field in present)
+        )
 
     @classmethod
     def flat(cls, observations: int, actions: int, low: float = -1, high: float = 1) -> "Spaces":
@@ -108,6 +118,14 @@ class Spaces:
     def task_columns(self) -> slice:
         """Where a flat observation has its task's one-hot. Statistics leave it as it is."""
         return slice(self.value_size - len(self.tasks), self.value_size)
+
+    @cached_property
+    def without_history(self) -> "Spaces":
+        """Those of the env's own observation."""
+        if not self.remembered:
+            return self
+        own = tuple(dataclasses.replace(each, path=each.path[1:]) for each in self.fields[1:])
+        return dataclasses.replace(self, fields=own, remembered=0)
 
     @property
     def packed_bytes(self) -> int:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 import warnings
 from contextlib import suppress
 from typing import Any, SupportsFloat
@@ -13,6 +14,7 @@ from gymnasium.envs.registration import EnvSpec
 from footfall.core.env_config import DEFAULT_TIME_LIMIT, EnvConfig
 from footfall.core.errors import InputError, nearest
 from footfall.sims.families import FAMILIES, family_of
+from footfall.sims.history import History
 from footfall.sims.multitask import MultiTask
 from footfall.sims.named_code import find_code, import_module, in_one_line
 from footfall.sims.registry import HOPPER_PARAMS
@@ -119,7 +121,23 @@ def _finish(env: Env, config: EnvConfig) -> Env:
     except Exception as error:
         cause = in_one_line(error)
         raise InputError(f"cannot set up the teacher {config.teacher}: {cause}") from error
-    return Shaping(env, config.shaping) if config.shaping else env
+    env = Shaping(env, config.shaping) if config.shaping else env
+    return _with_history(env, config) if config.history else env
+
+
+def _with_history(env: Env, config: EnvConfig) -> Env:
+    """A task's one-hot and physical parameters never change in an episode, so they are left out.
+
+    Identification also counts on the parameters being in one place.
+    """
+    from footfall.sims.task import spaces_of  # which imports this module
+
+    spaces = spaces_of(env)
+    values = spaces.task_columns.start
+    if module := sys.modules.get("footfall.sims.physics.env"):
+        physics = module.find_physics(env)
+        values = columns.start if physics and (columns := physics.columns(env)) else values
+    return History(env, spaces, config.history, values=values, actions=config.history_actions)
 
 
 def _build(spec: EnvSpec, max_episode_steps: int | None, **arguments: Any) -> Env:

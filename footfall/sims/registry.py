@@ -1,6 +1,7 @@
 """The ids of footfall's own envs. Registering one imports no simulator."""
 
 from footfall.core.env_config import TASK_LIST
+from footfall.core.robot_config import ROBOT
 
 POINT_GOAL = "footfall/PointGoal-v0"
 CMU_HUMANOID = "footfall/CMUHumanoid-v0"
@@ -33,3 +34,4 @@ def register() -> None:
         registration.register(CMU_HUMANOID, humanoid, max_episode_steps=1000)
         hopper = "footfall.sims.physics.hopper:hopper_params"
         registration.register(HOPPER_PARAMS, hopper, max_episode_steps=1000)
+        registration.register(ROBOT, "footfall.sims.robot.env:Robot", max_episode_steps=1000)

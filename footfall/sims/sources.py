@@ -19,6 +19,7 @@ from typing import Any
 import gymnasium as gym
 
 from footfall.core.env_config import EXPERT, EnvConfig
+from footfall.core.robot_config import is_robot
 from footfall.sims import factory
 from footfall.sims.named_code import find_code
 from footfall.sims.script import Script
@@ -32,7 +33,7 @@ _INCLUDE = re.compile(r"""<!--.*?-->|<(?:include|model)\s[^>]*?\bfile\s*=\s*["']
 
 
 def code_of(config: EnvConfig, env: factory.Env) -> list[Any]:
-    """What defines the env, its wrappers, shaping and teacher: objects, or `module:name`."""
+    """What defines the env, its wrappers, shaping and teacher: objects, `module:name` or files."""
     names = [*(each.name for each in config.wrappers), config.shaping]
     if config.teacher and config.teacher != EXPERT and not teacher_file(config.teacher):
         names.append(config.teacher)
@@ -40,6 +41,9 @@ def code_of(config: EnvConfig, env: factory.Env) -> list[Any]:
     entry_point = factory.find_spec(config.id).entry_point
     while isinstance(env, gym.Wrapper):
         code, env = [*code, *type(env).__mro__], env.env
+    if is_robot(config.id):
+        functions = env.get_wrapper_attr("functions")
+        code += [*functions.modules, *functions.files.values()]
     return [*code, *type(env).__mro__, entry_point, config.id]
 
 
@@ -48,9 +52,9 @@ def code_sources(code: list[Any], *, with_script: bool) -> dict[str, str]:
     roots = {getattr(each, "__module__", None) or "" for each in code}
     roots |= {name.rpartition(":")[0] for name in code if isinstance(name, str)}
     script = Script(each for each in code if getattr(each, "__module__", "") == "__main__")
-    sources = {
-        f"the module {name}": file_hash(file) for name, file in _modules(roots, script.modules)
-    }
+    files = [each for each in code if isinstance(each, Path)]
+    imported = [*script.modules, *(name for f in files for name in _imports(f.read_bytes(), ""))]
+    sources = {f"the module {name}": file_hash(file) for name, file in _modules(roots, imported)}
     return sources | (script.hashes() if with_script else {})
 
 
@@ -68,6 +72,9 @@ def body_sources(config: EnvConfig, env: factory.Env) -> dict[str, str]:
     sources = dict(env.get_wrapper_attr("reference_sources")) if config.tracking else {}
     if config.teacher and (teacher := teacher_file(config.teacher)):
         sources[f"the teacher {config.teacher}"] = file_hash(teacher)
+    if is_robot(config.id):  # which knows them all, meshes and reward too
+        own = env.get_wrapper_attr("files")
+        return sources | {f"the file {name}": file_hash(file) for name, file in own.items()}
     for name, file in files.items():
         if isinstance(file, str | Path) and os.path.isfile(file):  # noqa: PTH113 (takes any text)
             path = Path(file).absolute()

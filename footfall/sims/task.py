@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
@@ -10,6 +11,7 @@ from footfall.core.spaces import Spaces
 from footfall.sims import mujoco_warnings
 from footfall.sims.factory import Env, make_lazily
 from footfall.sims.gym_spaces import plain_spaces
+from footfall.sims.history import history_in
 from footfall.sims.multitask import multitask_in
 from footfall.sims.sources import body_sources, code_of, code_sources, task_bodies
 from footfall.sims.task_sets import task_envs, task_set
@@ -50,5 +52,7 @@ def describe(envs: Sequence[EnvConfig], *, with_script: bool = False) -> Task:
 
 def spaces_of(env: Env) -> Spaces:
     if multitask := multitask_in(env):
-        return plain_spaces(env, multitask.tasks.trained, multitask.layout.holder)
-    return plain_spaces(env)
+        spaces = plain_spaces(env, multitask.tasks.trained, multitask.layout.holder)
+    else:
+        spaces = plain_spaces(env)
+    return replace(spaces, remembered=history.values) if (history := history_in(env)) else spaces

@@ -10,6 +10,7 @@ import numpy as np
 from footfall.core.env_config import EXPERT
 from footfall.core.errors import InputError
 from footfall.sims.families import family_of
+from footfall.sims.history import History, history_in
 from footfall.sims.named_code import find_code
 
 ADVICE = "advice"
@@ -31,6 +32,22 @@ def teacher_for(name: str, env: gym.Env[Any, Any]) -> Teacher:
     """
     if name == EXPERT:
         return _expert(env)
+    if history := history_in(env):
+        return _in_history(name, env, history)
+    return _teacher(name, env)
+
+
+def _in_history(name: str, env: gym.Env[Any, Any], history: History) -> Teacher:
+    """Only a model that was trained with the same history sees it."""
+    try:
+        return _InThePresent(_teacher(name, history.env))
+    except InputError:
+        if not teacher_file(name):
+            raise
+    return _teacher(name, env)
+
+
+def _teacher(name: str, env: gym.Env[Any, Any]) -> Teacher:
     advised = _advised(env)
     if file := teacher_file(name):
         from footfall.core.model_file import Model  # these two load torch, and this module
@@ -110,6 +127,17 @@ def expert_of(env_id: str, remedy: str) -> Callable[[gym.Env[Any, Any]], Teacher
         raise InputError(f"{env_id} has no expert, as Meta-World and BabyAI do: {remedy}")
     kind: Callable[[gym.Env[Any, Any]], Teacher] = expert
     return kind
+
+
+class _InThePresent:
+    def __init__(self, teacher: Teacher) -> None:
+        self._teacher = teacher
+
+    def begin(self) -> None:
+        self._teacher.begin()
+
+    def advise(self, observation: Any) -> Any:
+        return self._teacher.advise(observation[OBSERVATION])
 
 
 class _Function:

@@ -84,5 +84,5 @@ def serve(
     from footfall.services.settings.sources import Sources, assignments
 
     with stdout_kept_clean(), giving_up(failures_file):
-        ROLES[role](Sources(config, assignments(settings or ())))
+        ROLES[role](Sources(config, assignments(settings or ()), anchors=False))
     answer(as_json, {"role": role}, f"The {role} role has stopped.")

@@ -55,6 +55,7 @@ def describe(header: Header) -> dict[str, Any]:
             }
             for each in inputs_of(spaces)
         ],
+        **_history(spaces),
         "output": {
             "name": OUTPUT,
             "dtype": spaces.action_dtype,
@@ -64,6 +65,15 @@ def describe(header: Header) -> dict[str, Any]:
         },
         "origin": {"run": origin.run, "checkpoint": origin.checkpoint, "steps": origin.steps},
     }
+
+
+def _history(spaces: Spaces) -> dict[str, Any]:
+    """The graph keeps no state, so its caller fills this input."""
+    if not spaces.remembered:
+        return {}
+    steps, width = spaces.fields[0].shape
+    values = spaces.remembered
+    return {"history": {"steps": steps, "values": values, "actions": width - values}}
 
 
 def as_metadata(description: dict[str, Any]) -> dict[str, str]:

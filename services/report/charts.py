@@ -14,6 +14,7 @@ from footfall.services.report.plot import Curve, Pen, draw
 from footfall.services.report.runs import Run
 from footfall.services.report.tables import time_unit
 from footfall.services.starts import target_share
+from footfall.services.tables import printable
 
 Drawn = Sequence[tuple[Run, Pen]]
 
@@ -48,6 +49,8 @@ def learning_charts(runs: Drawn, group: int) -> list[Chart]:
     rates = ("success_rate", "held_out_success_rate", "fall_rate")
     scores = ["reset_step", "target_share", "env_reward", *["shaping_reward"] * is_shaped, *rates]
     measures = [*product(scores, ("steps", "seconds")), ("length", "steps")]
+    named = dict.fromkeys(name for run, _ in runs for each in run.scored for name in each.info)
+    measures += [(f"info[{name}]", "steps") for name in named]
     return list(_charts(runs, [*measures, ("training_return", "steps")], group))
 
 
@@ -71,7 +74,8 @@ def _charts(runs: Drawn, measures: Sequence[tuple[str, str]], group: int = 0) ->
                 against_target=measure == "target_share",
                 stages=_stage_marks(runs[0][0], over, unit) if len(runs) == 1 else (),
             )
-            yield Chart(f"{_TITLES[measure]}, over {'steps' if over == 'steps' else 'time'}", svg)
+            words = _TITLES.get(measure) or printable(_info_name(measure))
+            yield Chart(f"{words}, over {'steps' if over == 'steps' else 'time'}", svg)
 
 
 def _curve(run: Run, pen: Pen, measure: str, over: str, unit: float) -> Curve:
@@ -115,8 +119,14 @@ def _staircase(run: Run, pen: Pen, over: str, unit: float) -> Curve:
 def _value(each: ZooEntry | Stretch, measure: str) -> float | None:
     if measure == "target_share" and isinstance(each, ZooEntry):
         return target_share(each)
+    if measure.startswith("info[") and isinstance(each, ZooEntry):
+        return each.info.get(_info_name(measure))
     value: float | None = getattr(each, measure)
     return value
+
+
+def _info_name(measure: str) -> str:
+    return measure.removeprefix("info[").removesuffix("]")
 
 
 def _interval(each: ZooEntry | Stretch, measure: str) -> tuple[float, float]:
@@ -126,6 +136,8 @@ def _interval(each: ZooEntry | Stretch, measure: str) -> tuple[float, float]:
     if measure == "target_share" and each.start:
         low, high = _interval(each, "env_reward")
         return low / each.start.target, high / each.start.target
+    if measure.startswith("info["):
+        return each.info_interval(_info_name(measure)) or (nan, nan)
     return getattr(each, f"{measure}_interval") or (nan, nan)
 
 

@@ -102,6 +102,9 @@ def scores(entry: ZooEntry | None) -> Row:
             continue
         if name != "shaping_reward" or value != entry.env_reward:
             row[heading] = _estimate(entry, name)
+    for name, mean in entry.info.items() if entry else ():
+        ends = map(figure, (entry and entry.info_interval(name)) or ())
+        row[f"info[{name}]"] = Cell(figure(mean), " to ".join(ends), is_number=True)
     return row
 
 

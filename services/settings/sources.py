@@ -10,6 +10,7 @@ import footfall
 from footfall.core.config import Config
 from footfall.core.errors import InputError, nearest
 from footfall.services.settings import yaml_text
+from footfall.services.settings.robot_paths import anchored
 from footfall.services.settings.schema import validate
 
 PRESETS = Path(footfall.__file__).parent / "presets"
@@ -33,6 +34,7 @@ Layer = Mapping[str, Any]
 class Sources:
     name: str | None = None  # a preset or a file
     options: tuple[Layer, ...] = ()
+    anchors: bool = True  # a robot's paths; not for roles whose hosts keep it in different places
 
     @property
     def file(self) -> Path | None:
@@ -61,7 +63,10 @@ class Sources:
         return {key: value for key, value in merged.items() if value is not None}
 
     def config(self, base: Layer | None = None) -> Config:
-        return validate(self.plain(base))
+        plain, file = self.plain(base), self.file
+        if self.anchors:
+            plain = anchored(plain, Sources(self.name).plain(), file.parent if file else Path())
+        return validate(plain)
 
 
 def assignments(texts: Iterable[str]) -> tuple[Layer, ...]:
