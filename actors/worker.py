@@ -49,12 +49,16 @@ class WorkerSetup:
     path: tuple[str, ...] = ()
     manner: Manner = WATCHED
 
+    def adopt(self) -> None:
+        """Let this process find the envs that the user's program finds."""
+        sys.path += [entry for entry in self.path if entry not in sys.path]
+        for spec in map(pickle.loads, self.specs):
+            gym.registry.setdefault(spec.id, spec)
+
 
 class Worker:
     def __init__(self, setup: WorkerSetup) -> None:
-        sys.path += [entry for entry in setup.path if entry not in sys.path]
-        for spec in map(pickle.loads, setup.specs):
-            gym.registry.setdefault(spec.id, spec)
+        setup.adopt()
         self._memory_limit = (setup.limits.memory_limit_mb or 0) * 2**20
         self._manner = setup.manner
         self._collector: Collector | None = None

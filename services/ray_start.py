@@ -73,12 +73,12 @@ StartingNode = Callable[[], AbstractContextManager[Node]]
 
 
 @contextmanager
-def head_start(config: RayConfig) -> Iterator[StartingNode | None]:
+def head_start(config: RayConfig, **parameters: Any) -> Iterator[StartingNode | None]:
     """Starts the private node that `ray_session` will need, while the caller does other work."""
     if _is_connected() or config.address:
         yield None
     else:
-        with _starting_private_node() as node:
+        with _starting_private_node(**parameters) as node:
             yield node
 
 
@@ -119,8 +119,10 @@ def start_node(host: str, token: str, cpus: int, **parameters: Any) -> Iterator[
         yield node
 
 
-def _starting_private_node() -> AbstractContextManager[StartingNode]:
-    return _starting_node(LOOPBACK, secrets.token_hex(32), machine.cores(), {}, private=True)
+def _starting_private_node(**parameters: Any) -> AbstractContextManager[StartingNode]:
+    return _starting_node(
+        LOOPBACK, secrets.token_hex(32), machine.cores(), parameters, private=True
+    )
 
 
 @contextmanager
@@ -132,22 +134,22 @@ def _starting_node(
         "node_ip_address": host,
         "temp_dir": str(directory),
         "num_cpus": cpus,
-        "num_gpus": 0,
+        "num_gpus": parameters.get("num_gpus", 0),
         "resources": {"TPU": 0},  # looking for TPUs can query a metadata host
         **object_store(directory),
     }
     if "gcs_address" not in parameters:
         parameters["_system_config"] = SYSTEM_CONFIG
     options = {"parameters": parameters, "private": private, "parent": os.getpid()}
-    environment = os.environ | NODE_ENVIRONMENT | _access(token)
-    environment.pop("RAY_REDIS_ADDRESS", None)  # would keep the cluster's state on that server
+    variables = os.environ | NODE_ENVIRONMENT | _access(token)
+    variables.pop("RAY_REDIS_ADDRESS", None)  # would keep the cluster's state on that server
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, directory, ignore_errors=True)
         errors = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
         keeper = stack.enter_context(
             subprocess.Popen(
                 [sys.executable, "-P", ray_node.__file__, json.dumps(options)],
-                env=environment,
+                env=variables,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -191,7 +193,7 @@ def connect(node: Node, runtime_env: dict[str, Any] | None = None) -> Iterator[N
                 ENABLE_RAY_CLUSTER=False,  # as in NODE_ENVIRONMENT
             ),
             # Ray caches the token. It sets PYTHONBREAKPOINT, which is put back with the rest.
-            _environment(_access(node.token) | {"PYTHONBREAKPOINT": ""}),
+            environment(_access(node.token) | {"PYTHONBREAKPOINT": ""}),
         ):
             ray.init(
                 node.head,
@@ -249,7 +251,7 @@ def _access(token: str) -> dict[str, str]:
 
 
 @contextmanager
-def _environment(changes: dict[str, str]) -> Iterator[None]:
+def environment(changes: dict[str, str]) -> Iterator[None]:
     """Unlike `patch.dict`, this never empties the environment under other threads."""
     before = {name: os.environ[name] for name in changes.keys() & os.environ.keys()}
     os.environ.update(changes)

@@ -28,12 +28,16 @@ def _section_in(kind: Any) -> Any:
 
 
 def validate(plain: Mapping[str, Any]) -> Config:
+    return validate_as(Config, plain)
+
+
+def validate_as[T](kind: type[T], plain: Mapping[str, Any]) -> T:
     _require_text_keys(plain)
     try:
         # Through JSON, so that it equals what a model file or a run directory will give back.
-        return from_json(Config, to_json(from_plain(Config, plain)))
+        return from_json(kind, to_json(from_plain(kind, plain)))
     except ValidationError as error:
-        raise InputError(_explain(error.errors()[0])) from error
+        raise InputError(_explain(error.errors()[0], kind)) from error
     except PydanticSerializationError as error:
         raise InputError(f"settings must be numbers, text, lists or dicts: {error}") from error
 
@@ -50,11 +54,11 @@ def _require_text_keys(value: Any) -> None:
             _require_text_keys(part)
 
 
-def _explain(error: Mapping[str, Any]) -> str:
+def _explain(error: Mapping[str, Any], kind: Any) -> str:
     key, value = ".".join(map(str, error["loc"])), error["input"]
     match error["type"]:
         case "unexpected_keyword_argument":
-            return f"unknown setting {key}{nearest_key(key)}"
+            return f"unknown setting {key}{nearest_key(key, section=kind)}"
         case "literal_error":
             choices = re.findall("'(.*?)'", error["ctx"]["expected"])
             return f"{key} cannot be {value!r}{nearest(str(value), choices)} ({', '.join(choices)})"
@@ -69,8 +73,8 @@ def _explain(error: Mapping[str, Any]) -> str:
     return f"{key} cannot be {value!r:.80}: {error['msg'].replace('Input', 'it', 1)}"
 
 
-def nearest_key(key: str, others: Iterable[str] = ()) -> str:
-    keys = [*(name for name, _ in fields()), *others]
+def nearest_key(key: str, others: Iterable[str] = (), section: Any = Config) -> str:
+    keys = [*(name for name, _ in fields(section)), *others]
     key = re.sub(r"\.\d+", "[]", key)
     misplaced = [name for name in keys if name.split(".")[-1] == key.split(".")[-1]]
     return nearest(key, misplaced or keys)
