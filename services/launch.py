@@ -46,7 +46,7 @@ def launch(
             from footfall.services.learner_role import LearnerRole
             from footfall.sims.factory import announce_default_limit
 
-        task = _check(config, directory)
+        task = check(config, directory)
         role = LearnerRole(config, directory, requests)
         stack.enter_context(directory.locked())
         stack.enter_context(directory.zoo_locked())
@@ -109,12 +109,14 @@ def _saying_how_to_resume(directory: RunDirectory) -> Iterator[None]:
         raise
 
 
-def _check(config: Config, directory: RunDirectory) -> Task:
+def check(config: Config, directory: RunDirectory) -> Task:
     """Find what is wrong with the input before any role is started or anything is written."""
     from footfall.learner import defaults, memory, warm_start
+    from footfall.services import wandb_log
     from footfall.services.task_checks import check_tasks
     from footfall.sims.task import describe
 
+    wandb_log.check(config.wandb)
     check_tasks(config)
     task = describe(config.stage_envs, with_script=True)
     if config.evaluation_envs != config.stage_envs:

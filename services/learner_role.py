@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,6 +39,7 @@ from footfall.services.progress_files import ProgressFiles, stopped
 from footfall.services.rpc.interfaces import ZooShelf
 from footfall.services.rpc.server import serve_rpc
 from footfall.services.run_directory import RunDirectory
+from footfall.services.wandb_log import logging_to_wandb
 
 if TYPE_CHECKING:
     from footfall.learner.loop import Learner
@@ -83,6 +84,7 @@ class LearnerRole:
         self._stopped_by: StopReason | None = None
         self._address = self._metrics_url = ""
         self._watches: list[ActorCountWatch] = []
+        self._followers = ExitStack()
         self._history: deque[tuple[float, int, int]] = deque(maxlen=10)
 
     @contextmanager
@@ -95,7 +97,7 @@ class LearnerRole:
             serve_metrics(service, lambda: self._reports()[: None if all_metrics else 1]) as url,
         ):
             self._metrics_url = url
-            with in_background(lambda stop: self._keep_reporting(show, stop)):
+            with in_background(lambda stop: self._keep_reporting(show, stop)), self._followers:
                 yield
 
     def train(
@@ -131,6 +133,8 @@ class LearnerRole:
             new_learner = new_learner or Learner
             learner = new_learner(training, hub, self._requests, self._address, actors_task)
             self.learner = learner
+            wandb = logging_to_wandb(record, path, lambda: scalars(self._reports()))
+            self._followers.enter_context(wandb)
             reason = learner.train()
         except OSError as error:
             raise RunError(

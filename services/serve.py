@@ -18,6 +18,7 @@ from footfall.core.scores import Record, ZooEntry
 from footfall.core.wire import Topic
 from footfall.evaluator.zoo import Zoo
 from footfall.learner.requests import Requests
+from footfall.services import wandb_log
 from footfall.services.display import display
 from footfall.services.hubs.redis_hub import RedisHub
 from footfall.services.learner_role import LearnerRole
@@ -36,6 +37,7 @@ def serve_learner(sources: Sources) -> None:
     if "run_dir" not in sources.plain():  # or each restart would begin another run
         raise InputError("the learner needs run_dir, to resume from when it is restarted")
     directory, config = RunDirectory.of(sources)
+    wandb_log.check(config.wandb)
     hub, requests = RedisHub(config.redis), Requests()
     role = LearnerRole(config, directory, requests)
     zoo = _EvaluatorsZoo(hub, config.service)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from footfall.core.deployment import RayConfig, RedisConfig, ServiceConfig
+from footfall.core.deployment import RayConfig, RedisConfig, ServiceConfig, WandbConfig
 from footfall.core.env_config import EnvChanges, EnvConfig
 from footfall.core.errors import InputError, nearest
 from footfall.core.evaluation_config import EvaluationConfig, ZooConfig
@@ -192,6 +192,7 @@ class Config(Section):
     service: ServiceConfig = setting(ServiceConfig(), "The gRPC and metrics endpoints.")
     redis: RedisConfig = setting(RedisConfig(), "The hub of `footfall serve`.")
     ray: RayConfig = setting(RayConfig(), "Where workers run.")
+    wandb: WandbConfig | None = setting(None, "Log to Weights & Biases. `{}` turns it on.")
 
     def __post_init__(self) -> None:
         if self.backward and not self.env.tracking:

@@ -1,8 +1,12 @@
 """The settings that say where a run's parts are. Secrets are named by file, never stored."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from footfall.core.setting import Section, setting
+
+# These say nothing of a run's results, and are not for a page or a log that is passed on.
+DEPLOYMENT_KEYS = ("run_dir", "service", "redis", "ray", "wandb")
 
 
 @dataclass(frozen=True)
@@ -36,4 +40,17 @@ class RayConfig(Section):
     )
     exclude: tuple[str, ...] = setting(
         (), "Patterns of files in the launch directory that are not sent to that cluster's workers."
+    )
+
+
+@dataclass(frozen=True)
+class WandbConfig(Section):
+    project: str = setting("footfall", "The W&B project.")
+    entity: str | None = setting(None, "The user or team. Unset: W&B's default.")
+    name: str | None = setting(None, "The run's name. Unset: that of its directory.")
+    group: str | None = setting(None, "Unset: in a sweep, the name of its folder.")
+    job_type: str | None = setting(None, "Unset: in a sweep, the name of the trial's setting.")
+    tags: tuple[str, ...] = setting((), "Labels for W&B's filters.")
+    mode: Literal["online", "offline"] | None = setting(
+        None, "`offline` only writes in the run's `wandb/`. Unset: `WANDB_MODE`, or online."
     )

@@ -12,7 +12,7 @@ import pytest
 from footfall.actors.stepping import Stepper
 from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError
-from footfall.services.launch import _check
+from footfall.services.launch import check
 from footfall.services.run_directory import RunDirectory
 from footfall.services.settings.sources import Sources
 from footfall.sims.simulator import EnvChangedError
@@ -68,7 +68,7 @@ def edit(name):
 def start(settings):
     """What `train` checks and stores before it starts a role."""
     directory, config = RunDirectory.of(Sources(None, (settings | {"run_dir": "run"},)))
-    task = _check(config, directory)
+    task = check(config, directory)
     with directory.locked():
         directory.store(config, task)
     write({"run/replay/000000000000000.chunks": ""})
