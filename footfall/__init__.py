@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from footfall.services.learner_role import Result
     from footfall.services.report.write import report
     from footfall.services.rollout import rollout
+    from footfall.services.tuning.sweep import sweep
     from footfall.sims.factory import Env
     from footfall.sims.given_tasks import multitask
     from footfall.sims.tracking.env import Tracking
@@ -37,6 +38,7 @@ __all__ = [
     "multitask",
     "report",
     "rollout",
+    "sweep",
     "track",
     "train",
 ]
@@ -48,6 +50,7 @@ _HOMES = {
     "multitask": "sims.given_tasks",
     "report": "services.report.write",
     "rollout": "services.rollout",
+    "sweep": "services.tuning.sweep",
 }
 
 

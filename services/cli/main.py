@@ -16,6 +16,7 @@ from footfall.services.cli import (
     node,
     report,
     rollout,
+    sweep,
     training,
     zoo,
 )
@@ -30,6 +31,7 @@ app = typer.Typer(
 brief = without_collections()  # for the commands that are little more than their imports
 for command in (
     training.train,
+    sweep.sweep,
     brief(control.status),
     brief(control.scale),
     brief(control.stop),

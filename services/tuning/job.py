@@ -1,0 +1,106 @@
+"""One stretch of one trial, in a process of its own: `python -m ...job` reads a `Job` on stdin.
+
+So a trial has its own signals and its own Ray, and a simulator's crash ends no other. When stdin
+closes, because the sweep is stopping or has been killed, the trial saves and ends.
+"""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from footfall.core.errors import explain
+from footfall.core.scores import RECORDS
+from footfall.core.wire import to_plain
+from footfall.evaluator.zoo import Zoo
+from footfall.learner.checkpoints import Checkpoints
+from footfall.services.run_directory import RunDirectory
+from footfall.services.settings.sources import Sources
+from footfall.services.tuning.plan import Trial
+from footfall.services.tuning.trial_record import Mark
+
+SAVING_SECONDS = 15
+LEAST_MINUTES = 1e-6  # a trial whose time is up still has its last model scored
+
+
+@dataclass(frozen=True)
+class Job:
+    trial: Trial
+    rung: int | None  # the steps at which it pauses
+    directory: Path  # in which the sweep was started
+    setup: bytes  # a pickled `WorkerSetup`, with what only the user's own program has registered
+
+    def begin(self) -> None:
+        record, path = self.trial.record(), self.trial.path
+        with RunDirectory(path).locked():
+            replace(record, state="unfinished", limit=self._steps(), error=None).write(path)
+
+    def fail(self, error: str) -> None:
+        replace(self.trial.record(), state="failed", error=error).write(self.trial.path)
+
+    def train(self, orphaned: threading.Event) -> None:
+        from footfall.services.launch import launch
+
+        pickle.loads(self.setup).adopt()
+        trial, directory = self.trial, RunDirectory(self.trial.path)
+        result = launch(Sources(None, (trial.plain, self._changes())))
+        if run := directory.record():  # so that `footfall train` would go on to the trial's end
+            directory.write(replace(run, config=replace(run.config, stop=trial.config.stop)))
+        if result.stopped_by == "stop" or orphaned.is_set():
+            return
+        last = Zoo(trial.path).find(id="last")
+        mark = Mark(last.steps, last.stage, {name: getattr(last, name) for name in RECORDS})
+        record = replace(trial.record(), last=mark)
+        if self.rung and result.steps >= self.rung:
+            record = replace(record, rungs=record.rungs | {self.rung: mark})
+        has_paused = result.stopped_by == "steps" and self._steps() != trial.config.stop.steps
+        is_paused = has_paused and self.rung in record.rungs
+        replace(record, state="unfinished" if is_paused else "finished").write(trial.path)
+
+    def _steps(self) -> int | None:
+        return min(filter(None, (self.rung, self.trial.config.stop.steps)), default=None)
+
+    def _changes(self) -> dict[str, Any]:
+        path, config = self.trial.path, self.trial.config
+        stop = replace(config.stop, steps=self._steps())
+        if stop.minutes and (newest := Checkpoints(path).newest_whole()):
+            left = stop.minutes - newest.counters.seconds / 60
+            stop = replace(stop, minutes=max(LEAST_MINUTES, left))
+        changes = {"run_dir": path, "stop": to_plain(stop)}
+        if config.wandb:
+            changes["wandb.group"] = config.wandb.group or path.parent.name
+            changes["wandb.job_type"] = config.wandb.job_type or self.trial.setting[:64] or None
+        return changes
+
+
+def _end_with_stdin(orphaned: threading.Event, lifeline: int) -> None:
+    os.read(lifeline, 1)
+    orphaned.set()
+    for _ in range(10 * SAVING_SECONDS):  # the second signal skips the last evaluation
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(0.1)
+    os._exit(1)
+
+
+def main() -> int:
+    job: Job = pickle.load(sys.stdin.buffer)
+    lifeline, orphaned = os.dup(0), threading.Event()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a `breakpoint()` fails, and does not hang
+    threading.Thread(target=_end_with_stdin, args=(orphaned, lifeline), daemon=True).start()
+    try:
+        job.train(orphaned)
+    except Exception as error:
+        print(explain(error), file=sys.stderr)
+        if not orphaned.is_set():
+            job.fail(explain(error))
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
