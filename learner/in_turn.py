@@ -17,7 +17,7 @@ from footfall.learner.loop import Learner
 from footfall.learner.requests import Requests
 from footfall.learner.training import Training
 
-TURN_UPDATES = 64  # that one turn of the actor earns; handing it new weights costs about as two
+TURN_UPDATES = 64  # that one turn of the actor earns; handing it new weights costs about one
 
 
 class OtherRoles(Protocol):
@@ -53,6 +53,7 @@ class LearnerInTurn(Learner):
         self._others = others
         self._hub = hub
         self._episodes_seen = 0
+        self._is_evaluating = False
         self._offered: Broadcast | None = None  # the orders of the evaluator's last turn
 
     def _exchange(self, *, wait: bool) -> None:
@@ -73,15 +74,12 @@ class LearnerInTurn(Learner):
             if self._sync_timer.due():
                 training.intake.start_sync()
             self._read_reports()
-        self._last_chunk = time.monotonic()
-        self._waiting_seconds += self._last_chunk - started
+        self._waiting_seconds += time.monotonic() - started
 
     def _has_news_for_evaluator(self, orders: Broadcast) -> bool:
-        before = self._offered
-        return not before or (orders.checkpoints, orders.backward) != (
-            before.checkpoints,
-            before.backward,
-        )
+        if (before := self._offered) is None:
+            return True
+        return orders.checkpoints != before.checkpoints or orders.backward != before.backward
 
     def _turn(self, orders: Broadcast) -> int:
         """The steps of the actor's next turn."""
@@ -92,7 +90,9 @@ class LearnerInTurn(Learner):
 
     def _evaluate(self, orders: Broadcast, is_recalled: Callable[[], bool]) -> None:
         Topic(self._hub, Broadcast).post(orders)
-        self._others.evaluate(replace(orders, policy_version=self.training.updates), is_recalled)
+        self._is_evaluating = True
+        self._others.evaluate(orders, is_recalled)
+        self._is_evaluating = False
         self._read_reports()
 
     def _reports(self) -> tuple[ActorsReport | None, EvaluatorReport | None]:
@@ -124,6 +124,13 @@ class LearnerInTurn(Learner):
                 lambda: self._must_end_now or done() or time.monotonic() >= deadline,
             )
 
+    def _activity(self) -> str:
+        if self._phase != "training":
+            return super()._activity()
+        if self._is_evaluating:
+            return "evaluating"
+        return "warming up" if self.training.feed.warming_up else "training"
+
     def _is_recalled(self) -> bool:
         requests = self._requests
-        return requests.stop or bool(requests.signals) or self._is_late
+        return bool(requests.stop or requests.signals or requests.error) or self._is_late

@@ -10,7 +10,7 @@ class Requests:
     stop: bool = False
     signals: int = 0  # one: save and end soon; two: save and end now
     interrupted: threading.Event = field(default_factory=threading.Event)  # by the first signal
-    error: Exception | None = None  # of the user's code in this process: save, and then raise it
+    error: BaseException | None = None  # of the user's code in this process: save, then raise it
 
     def signal(self) -> None:
         self.signals += 1

@@ -61,5 +61,5 @@ class Listener:
             callback(news)
         except StopTraining:
             self._requests.stop = True
-        except Exception as error:
+        except BaseException as error:  # a debugger's `quit` too
             self._requests.error = error

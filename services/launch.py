@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -50,7 +51,7 @@ def launch(
         role = LearnerRole(config, directory, requests)
         stack.enter_context(directory.locked())
         stack.enter_context(directory.zoo_locked())
-        stack.enter_context(on_signals(requests.signal))
+        stack.enter_context(on_signals(partial(_on_signal, requests, config)))
         show = stack.enter_context(display(enabled=progress, lines=config.one_process))
         # No other thread may print while an env is at a breakpoint.
         meanwhile = (lambda status: None) if config.one_process else show
@@ -84,6 +85,14 @@ def launch(
             return learner
 
         return role.train(hub, sources.file, task, new_learner)
+
+
+def _on_signal(requests: Requests, config: Config) -> None:
+    """In one process no watchdog ends a step that hangs, so the third signal does."""
+    requests.signal()
+    if config.one_process and requests.signals == 3:
+        log.warning("interrupted in:\n%s", "".join(traceback.format_stack()[-8:-2]).rstrip())
+        raise KeyboardInterrupt
 
 
 @contextmanager

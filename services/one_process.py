@@ -1,8 +1,10 @@
 """The actor and the evaluator of a one-process run, which take turns on the learner's thread."""
 
 import hashlib
+import logging
 import random
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -19,6 +21,7 @@ from footfall.actors.own_pool import OwnPool
 from footfall.actors.player import JOB_WIDTH
 from footfall.actors.stepping import Manner
 from footfall.actors.worker import Worker, WorkerSetup
+from footfall.core.config import Config
 from footfall.core.hub import Hub
 from footfall.core.machine import this_process
 from footfall.core.records import Broadcast
@@ -32,6 +35,8 @@ from footfall.learner.loop import Learner
 from footfall.learner.requests import Requests
 from footfall.learner.training import Training
 from footfall.services.hubs.memory_hub import MemoryHub
+
+log = logging.getLogger(__name__)
 
 UPDATE_SECONDS = 0.003  # nominal, as a level's step is
 
@@ -48,12 +53,18 @@ class Turns:
         self._requests = requests
         self._closing = ExitStack()
         self._rest_until = 0.0  # in nominal seconds of training
+        self._acted = 0  # turns
+        # The first weights would depend on the machine's core count.
+        self._closing.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
 
     def learner(
         self, training: Training, hub: Hub, requests: Requests, address: str, task: str
     ) -> Learner:
         """Sets the roles up, now that the run's state is known."""
         config, sources = training.config, self._task.sources
+        if (config.actors.count or 1) > 1:
+            log.info("one process has one actor: actors.count is not used")
         self._training, life = training, _next_life(training)
         manner = Manner(timed=False, raises=config.workers.raise_errors)
         self._closing.enter_context(_seeded_globals(int(life, 16)))
@@ -87,7 +98,13 @@ class Turns:
 
     def act(self, orders: Broadcast, is_recalled: Callable[[], bool]) -> None:
         with self._turn():
-            self.census.count(self._collector.take_turn(orders, is_recalled), orders.envs)
+            started = time.thread_time()  # which a pause at a breakpoint does not add to
+            shift = self._collector.take_turn(orders, is_recalled)
+            self._acted += 1
+            if self._acted == 2 and shift.steps:  # the first has built the simulators
+                seconds = (time.thread_time() - started) / shift.steps
+                _advise(self._training.config, replace(self._task, step_seconds=seconds))
+            self.census.count(shift, orders.envs)
 
     def evaluate(self, orders: Broadcast, is_recalled: Callable[[], bool]) -> None:
         self._orders, self._is_recalled, self._abandon = orders, is_recalled, threading.Event()
@@ -98,8 +115,9 @@ class Turns:
             return
         steps_before = self._pool.steps
         with self._turn():
-            while not self._abandon.is_set() and self._evaluator.take_turn(self._abandon):
-                pass
+            for _ in range(len(orders.checkpoints) + 2):  # an unfinished duel, and the last report
+                if self._abandon.is_set() or not self._evaluator.take_turn(self._abandon):
+                    break
         seconds = (self._pool.steps - steps_before) * step_seconds
         self._rest_until = trained + seconds * (1 / training.config.evaluation.cpu_share - 1)
 
@@ -124,10 +142,28 @@ class Turns:
         try:
             with torch.no_grad():
                 yield
-        except Exception as error:
+        except BaseException as error:  # a debugger's `quit` too
             self._requests.error = error
         finally:
             torch.set_num_threads(threads)
+
+
+def _advise(config: Config, timed: Task) -> None:
+    """Says so if a slow simulator has a fast one's settings. It changes none of them."""
+    fast, level, learner = defaults.LEVELS[0], defaults.level_of(timed), config.learner
+    given = learner.updates_per_step or fast.updates_per_step, config.actors.envs
+    if level is not fast and given == (fast.updates_per_step, fast.envs):
+        advice = {"actors.envs": level.envs, "learner.checkpoint_steps": level.checkpoint_steps}
+        pace = {
+            "learner.updates_per_step": level.updates_per_step,
+            "learner.warmup_steps": level.warmup_steps,
+        }
+        settings = advice if config.algorithm.on_policy else advice | pace
+        log.warning(
+            "one process assumes a fast simulator, and this one takes %.3g ms a step: consider %s",
+            1000 * (timed.step_seconds or 0),
+            " ".join(f"--set {key}={value}" for key, value in settings.items()),
+        )
 
 
 def _next_life(training: Training) -> str:
