@@ -1,1 +1,1 @@
-"""`footfall report`: runs as one HTML page."""
+"""`footfall report`: runs as an HTML page, and compared across seeds as a figure or a table."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from math import nan
 from operator import itemgetter
@@ -9,8 +10,10 @@ from operator import itemgetter
 import numpy as np
 
 from footfall.core.scores import ZooEntry
+from footfall.services.report import panels
+from footfall.services.report.comparison import Comparison, info_name, title
 from footfall.services.report.history import Stretch
-from footfall.services.report.plot import Curve, Pen, draw
+from footfall.services.report.plot import Curve, Pen, chart, draw
 from footfall.services.report.runs import Run
 from footfall.services.report.tables import time_unit
 from footfall.services.starts import target_share
@@ -54,6 +57,25 @@ def learning_charts(runs: Drawn, group: int) -> list[Chart]:
     return list(_charts(runs, [*measures, ("training_return", "steps")], group))
 
 
+def group_charts(comparison: Comparison, lead: str | None, place: int) -> list[Chart]:
+    """Across seeds: the leading score in full, and the others over steps."""
+    score, final = comparison.lead(lead)
+    drawn = comparison.drawn(final)
+    others = [(each, "steps") for each in comparison.scores if each not in (score, "length")]
+    charts = []
+    for name, panel in (score, "steps"), (score, "seconds"), (final, "final"), *others:
+        if not panels.has(drawn, name, panel):
+            continue
+        if panel == "final":
+            words = f"{title(name)} of the final models"
+            paint = partial(panels.draw_finals, results=drawn, score=name, x_label="")
+        else:
+            words = f"{title(name)} across seeds, over {'steps' if panel == 'steps' else 'time'}"
+            paint = partial(panels.draw_curves, results=drawn, score=name, over=panel)
+        charts.append(Chart(words, chart(f"groups {place} {name} {panel}", paint)))
+    return charts
+
+
 def throughput_charts(runs: Drawn) -> list[Chart]:
     return list(_charts(runs, [("steps_per_second", "seconds"), ("updates_per_second", "seconds")]))
 
@@ -74,7 +96,7 @@ def _charts(runs: Drawn, measures: Sequence[tuple[str, str]], group: int = 0) ->
                 against_target=measure == "target_share",
                 stages=_stage_marks(runs[0][0], over, unit) if len(runs) == 1 else (),
             )
-            words = _TITLES.get(measure) or printable(_info_name(measure))
+            words = _TITLES.get(measure) or printable(info_name(measure))
             yield Chart(f"{words}, over {'steps' if over == 'steps' else 'time'}", svg)
 
 
@@ -120,13 +142,9 @@ def _value(each: ZooEntry | Stretch, measure: str) -> float | None:
     if measure == "target_share" and isinstance(each, ZooEntry):
         return target_share(each)
     if measure.startswith("info[") and isinstance(each, ZooEntry):
-        return each.info.get(_info_name(measure))
+        return each.info.get(info_name(measure))
     value: float | None = getattr(each, measure)
     return value
-
-
-def _info_name(measure: str) -> str:
-    return measure.removeprefix("info[").removesuffix("]")
 
 
 def _interval(each: ZooEntry | Stretch, measure: str) -> tuple[float, float]:
@@ -137,7 +155,7 @@ def _interval(each: ZooEntry | Stretch, measure: str) -> tuple[float, float]:
         low, high = _interval(each, "env_reward")
         return low / each.start.target, high / each.start.target
     if measure.startswith("info["):
-        return each.info_interval(_info_name(measure)) or (nan, nan)
+        return each.info_interval(info_name(measure)) or (nan, nan)
     return getattr(each, f"{measure}_interval") or (nan, nan)
 
 

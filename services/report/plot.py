@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import matplotlib.style
@@ -76,10 +76,7 @@ def draw(
     against_target: bool = False,
     stages: Sequence[tuple[float, int]] = (),
 ) -> str:
-    """An `<svg>` element. `name` sets its ids apart from those of the page's other charts."""
-    with matplotlib.style.context(["default", _STYLE | {"svg.hashsalt": name}]):
-        figure = Figure(figsize=(5, 2.6))
-        axes = figure.add_axes((0.115, 0.185, 0.865, 0.735))
+    def paint(axes: Axes) -> None:
         most = min(MOST_POINTS_IN_A_CURVE, max(MOST_DOTS, MOST_POINTS // len(curves)))
         for curve in curves:
             _draw_curve(axes, curve, most, spread=len(curves) <= MOST_SPREADS)
@@ -87,13 +84,22 @@ def draw(
             axes.axvline(x, color=_FAINT, linewidth=0.8, linestyle=(0, (3, 3)))
             above = axes.get_xaxis_transform()
             axes.text(x, 1.02, str(stage), transform=above, color=_FAINT, ha="center")
-        _scale(axes, x_label, shares=shares, from_zero=from_zero)
+        scale(axes, x_label, shares=shares, from_zero=from_zero)
         if whole:
             axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
         if against_target:
             axes.axhline(1, color=_FAINT, linewidth=0.8, zorder=1.8)
             axes.set_ylim(min(0, axes.dataLim.ymin) - 0.05, max(1, axes.dataLim.ymax) + 0.08)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+    return chart(name, paint)
+
+
+def chart(name: str, paint: Callable[[Axes], None]) -> str:
+    """An `<svg>` element. `name` sets its ids apart from those of the page's other charts."""
+    with matplotlib.style.context(["default", _STYLE | {"svg.hashsalt": name}]):
+        figure = Figure(figsize=(5, 2.6))
+        paint(figure.add_axes((0.115, 0.185, 0.865, 0.735)))
         text = io.StringIO()
         metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(text, format="svg", transparent=True, metadata=metadata)
@@ -134,7 +140,7 @@ def _stage_starts(points: NDArray[np.float64]) -> NDArray[np.intp]:
     return starts if points[-1, 4] <= MOST_STAGES else starts[:0]
 
 
-def _scale(axes: Axes, x_label: str, *, shares: bool, from_zero: bool) -> None:
+def scale(axes: Axes, x_label: str, *, shares: bool, from_zero: bool) -> None:
     axes.set_xlabel(x_label)
     axes.set_xlim(0, axes.dataLim.xmax * 1.04 or 1)
     axes.margins(y=0.09)

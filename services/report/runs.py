@@ -20,10 +20,11 @@ from footfall.evaluator.zoo import Zoo
 from footfall.services.progress_files import read_progress, read_status
 from footfall.services.redaction import Redactor
 from footfall.services.report.backward import Visit, visits_of
+from footfall.services.report.final_scores import FinalScores
 from footfall.services.report.history import History, Stretch
 from footfall.services.rpc.client import Client
 from footfall.services.rpc.interfaces import ZooShelf
-from footfall.services.run_directory import RunDirectory
+from footfall.services.run_directory import RunDirectory, RunRecord
 
 # Where a run's parts were says nothing of its results, and is not for a page that is passed on.
 _DEPLOYMENT = ("run_dir", "service", "redis", "ray")
@@ -34,7 +35,9 @@ class Run:
     name: str
     zoo: ZooShelf
     directory: Path | None = None
+    record: RunRecord | None = None
     status: Status | None = None
+    final: FinalScores | None = None
     history: History = field(default_factory=History)
     settings: dict[str, Any] = field(default_factory=dict)  # the sections that are known
     stages: Sequence[StageConfig] = ()
@@ -88,7 +91,8 @@ class Run:
         return words.replace(str(self.directory), self.name) if self.directory else words
 
 
-def from_directory(path: Path, name: str) -> Run:
+def from_directory(path: Path, name: str, *, brief: bool = False) -> Run:
+    """`brief` leaves out what only the best model's file tells."""
     run = Run(name, Zoo(path), path)
     run.status = run.attempt("No status", lambda: read_status(path))
     run.history = run.attempt("No history", lambda: History.of(read_progress(path))) or History()
@@ -96,8 +100,8 @@ def from_directory(path: Path, name: str) -> Run:
         shown = {k: v for k, v in to_plain(record.config).items() if k not in _DEPLOYMENT}
         run.settings = run.redactor.settings(shown)
         run.settings["versions"] = record.versions
-        run.stages = record.config.curriculum
-    _read_zoo(run)
+        run.record, run.stages = record, record.config.curriculum
+    _read_zoo(run, brief=brief)
     return run
 
 
@@ -115,7 +119,7 @@ def from_service(client: Client) -> Run:
     return run
 
 
-def _read_zoo(run: Run) -> None:
+def _read_zoo(run: Run, *, brief: bool = False) -> None:
     run.entries = run.attempt("No zoo", run.zoo.entries) or ()
     if run.status:
         known = filter(None, (run.status.latest, run.status.best))
@@ -124,6 +128,8 @@ def _read_zoo(run: Run) -> None:
         run.note = run.best.origin.partition(", ")[2] if run.best else ""  # after the run's id
     if run.entries and (best := run.attempt("No best model", run.zoo.find)):
         run.best = best
+        if brief:
+            return
         if model := run.attempt("No best model", lambda: Model.decode(run.zoo.model(best.id))):
             header = model.header
             run.note = header.origin.note

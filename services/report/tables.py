@@ -72,8 +72,8 @@ def summary(run: Run) -> Row:
     if status := run.status:
         rate = f"{figure(status.steps / status.seconds)} a second" if status.seconds else ""
         row["Steps"] = Cell(f"{status.steps:,}", rate, is_number=True)
-        row["Updates"] = _count(status.updates)
-        row["Training time"] = _duration(status.seconds)
+        row["Updates"] = count(status.updates)
+        row["Training time"] = duration(status.seconds)
     return row
 
 
@@ -90,8 +90,8 @@ def comparison(runs: Sequence[Run]) -> Table:
 def state(run: Run) -> str:
     words = [run.algorithm, run.status.activity if run.status else ""]
     words.append(run.best.coverage if run.best else "")
-    if count := run.history.resumes:
-        words.append("resumed once" if count == 1 else f"resumed {count} times")
+    if resumes := run.history.resumes:
+        words.append("resumed once" if resumes == 1 else f"resumed {resumes} times")
     return " · ".join(filter(None, words))
 
 
@@ -111,7 +111,7 @@ def scores(entry: ZooEntry | None) -> Row:
 def _estimate(scores: ZooEntry | TaskScores | None, name: str) -> Cell | None:
     if (value := getattr(scores, name, None)) is None:
         return None
-    words = "{:.0%}".format if name.endswith("_rate") else figure
+    words = style(name)
     interval = " to ".join(map(words, getattr(scores, f"{name}_interval", None) or ()))
     return Cell(words(value), interval, is_number=True)
 
@@ -130,8 +130,8 @@ def tasks(runs: Sequence[Run]) -> Table:
         else:
             task = best[runs[0]][key]
             row |= {_SCORES[name]: _estimate(task, name) for name in ("success_rate", "env_reward")}
-            row["Episodes"] = _count(task.episodes)
-            row["Faults"] = _count(task.faults) if task.faults else None
+            row["Episodes"] = count(task.episodes)
+            row["Faults"] = count(task.faults) if task.faults else None
         rows.append(row)
     return Table.of_rows(rows)
 
@@ -144,16 +144,16 @@ def records(run: Run) -> list[Row]:
     return [
         {
             "Model": Cell(entry.id, "★ the best" if run.best and entry.id == run.best.id else ""),
-            "Stage": _count(entry.stage)
+            "Stage": count(entry.stage)
             if not entry.start and (run.stages or entry.stage)
             else None,
-            "Reset step": _count(entry.start.reset_step) if entry.start else None,
+            "Reset step": count(entry.start.reset_step) if entry.start else None,
             "Records": Cell(", ".join(entry.records), entry.why),
             **scores(entry),
-            "Episodes": _count(entry.episodes),
-            "Faults": _count(entry.faults) if entry.faults else None,
-            "Steps": _count(entry.steps),
-            "Time": _duration(entry.seconds),
+            "Episodes": count(entry.episodes),
+            "Faults": count(entry.faults) if entry.faults else None,
+            "Steps": count(entry.steps),
+            "Time": duration(entry.seconds),
         }
         for entry in holders
     ]
@@ -165,17 +165,17 @@ def stages(run: Run) -> list[Row]:
     for index, stage in enumerate(run.stages[: max(now + 1, MOST_ROWS)]):
         end = run.status if index == now else run.stage_ends.get(index)
         arguments = run.redactor.settings(stage.env.kwargs)
-        changes = [f"{key}={_words(value)}" for key, value in arguments.items()]
+        changes = [f"{key}={in_words(value)}" for key, value in arguments.items()]
         endings = " or ".join(_endings(stage.until, stage.steps))
         rows.append(
             {
-                "Stage": _count(index),
+                "Stage": count(index),
                 "Name": Cell(stage.name) if stage.name else None,
                 "Env arguments": Cell(", ".join(changes)) if changes else None,
                 "Ends at": Cell(endings) if endings else None,
                 "State": Cell("over" if index < now else "reached" if index == now else "to come"),
-                "Until step": _count(end.steps) if end else None,
-                "Until time": _duration(end.seconds) if end else None,
+                "Until step": count(end.steps) if end else None,
+                "Until time": duration(end.seconds) if end else None,
             }
         )
     return rows
@@ -202,17 +202,17 @@ def _visited(run: Run, visits: Sequence[Visit]) -> Row:
     solved = model.solved if model and model.solved != model.start else None
     # Without a zoo, a stage may only be missing from the progress file's sample.
     skipped = sum(visit.skipped for visit in visits) if run.entries else 0
-    leapt = _span(first.start.stage - skipped, first.start.stage - 1) if one else ""
+    leapt = span(first.start.stage - skipped, first.start.stage - 1) if one else ""
     return {
-        "Stage": Cell(_span(first.start.stage, last.start.stage), is_number=True),
-        "Reset step": Cell(_span(first.start.reset_step, last.start.reset_step), is_number=True),
+        "Stage": Cell(span(first.start.stage, last.start.stage), is_number=True),
+        "Reset step": Cell(span(first.start.reset_step, last.start.reset_step), is_number=True),
         "Target": Cell(figure(one.start.target), is_number=True) if one else None,
         "Return": _estimate(model, "env_reward"),
         "Of target": _share(target_share(model) if model else None),
         "Model": Cell(model.id, is_number=True) if model else None,
         "State": Cell(state, f"from step {solved.reset_step:,} too" if solved else ""),
-        "Steps spent": _count(sum(visit.steps_spent for visit in visits)),
-        "Time spent": _duration(last.seconds[1] - first.seconds[0]),
+        "Steps spent": count(sum(visit.steps_spent for visit in visits)),
+        "Time spent": duration(last.seconds[1] - first.seconds[0]),
         "Skipped before it": Cell(
             f"{skipped:,}", leapt and f"stage{'s' * (skipped > 1)} {leapt}", is_number=True
         )
@@ -226,7 +226,7 @@ def _share(share: float | None) -> Cell | None:
     return None if share is None else Cell(f"{share * 1000 // 1 / 1000:.1%}", is_number=True)
 
 
-def _span(first: int, last: int) -> str:
+def span(first: int, last: int) -> str:
     return f"{first:,}" if first == last else f"{first:,} to {last:,}"
 
 
@@ -270,10 +270,10 @@ def _flattened(section: Mapping[Any, Any], prefix: str = "") -> Iterable[tuple[s
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.")
         else:
-            yield f"{prefix}{key}", _words(value)
+            yield f"{prefix}{key}", in_words(value)
 
 
-def _words(value: object) -> str:
+def in_words(value: object) -> str:
     return value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
 
 
@@ -281,16 +281,20 @@ def _shortened(text: str) -> str:
     return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "…"
 
 
+def style(score: str) -> Callable[[float], str]:
+    return "{:.0%}".format if score.endswith("_rate") else figure
+
+
 def figure(value: float) -> str:
     """Three digits at least."""
     return (f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}").replace("-", "−")
 
 
-def _count(value: int) -> Cell:
+def count(value: int) -> Cell:
     return Cell(f"{value:,}", is_number=True)
 
 
-def _duration(seconds: float) -> Cell:
+def duration(seconds: float) -> Cell:
     size, unit = time_unit(seconds)
     return Cell(f"{figure(seconds / size)} {unit}", is_number=True)
 

@@ -134,7 +134,7 @@ def test_a_run_that_has_only_begun_or_is_damaged_says_what_it_lacks(stored_run, 
     for name in "run.json", "zoo/index.json":
         (damaged.path / name).write_text("{")
     text = words(page_of(begun, damaged, videos=1))
-    assert "begun No status: begun has no status" in text
+    assert "begun: No status: begun has no status" in text
     assert "No zoo: damaged/zoo/index.json is damaged" in text
     assert "No video of model 000001" in text
     assert str(tmp_path) not in text
@@ -172,11 +172,15 @@ def test_bad_input_is_refused_and_leaves_files_alone(stored_run, tmp_path):
     (mine := tmp_path / "mine.html").write_text("mine")
     for runs, options, cause in (
         ([run], {"out": mine}, "--force"),
-        ([run], {"out": tmp_path / "page.pdf"}, "must end in .html"),
+        ([run], {"out": tmp_path / "page.png"}, "must end in .html"),
+        ([run], {"out": [new, tmp_path / "a.svg"], "score": "env_rewad"}, "env_reward"),
+        ([run], {"out": tmp_path / "a.svg", "panels": "steps,tim"}, "not 'tim'"),
+        ([run], {"out": tmp_path / "a.csv", "ignore": "actors.cont"}, "actors.count"),
+        ([run], {"out": tmp_path / "a.csv", "ignore": "env"}, "never pooled"),
         ([run], {"out": new, "videos": -1}, "at least 0"),
         ([run], {"out": new, "set": {"env.time_limt": 3}}, "time_limit"),
         ([run, tmp_path / "gone"], {"out": new}, "neither a run directory nor"),
-        ([tmp_path / "runs"], {"out": new}, r"name .*runs/\*"),
+        ([run.path / "replay"], {"out": new}, "no run directory, and holds none"),
     ):
         with pytest.raises(InputError, match=cause):
             report(*runs, **options)
