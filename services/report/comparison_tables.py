@@ -88,6 +88,8 @@ def _faults(run: Run) -> int:
 
 
 def _state(run: Run, result: Result) -> str:
+    if run.trial and run.trial.error:
+        return "failed"
     state = run.status.activity if run.status else "no status"
     return "ended early" if state == "finished" and run in result.short else state
 

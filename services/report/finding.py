@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from footfall.core.errors import InputError, RunError
+from footfall.core.wire import to_json
 from footfall.evaluator.offline import COLLECTION
 from footfall.evaluator.zoo import Zoo
 from footfall.services.cli.common import connect, directory_of
@@ -27,7 +29,21 @@ def read_runs(given: Sequence[str], token_file: Path | None, ca_file: Path | Non
         else:
             with connect(place, token_file, ca_file) as client:
                 found.append(from_service(client))
+    _place_trials(found)
     return found
+
+
+def _place_trials(runs: Sequence[Run]) -> None:
+    """A trial that failed before it stored its settings is still a seed of its group."""
+    trials = [
+        (run, run.trial.config.seed, to_json(replace(run.trial.config, seed=0, run_dir=None)))
+        for run in runs
+        if run.trial
+    ]
+    siblings = {setting: run for run, _, setting in trials if run.record}
+    for run, seed, setting in trials:
+        if not run.record and (sibling := siblings.get(setting)):
+            run.record, run.settings = sibling.record, sibling.settings | {"seed": seed}
 
 
 def _runs_at(directory: Path) -> list[Path]:

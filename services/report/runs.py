@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -25,6 +25,7 @@ from footfall.services.report.history import History, Stretch
 from footfall.services.rpc.client import Client
 from footfall.services.rpc.interfaces import ZooShelf
 from footfall.services.run_directory import RunDirectory, RunRecord
+from footfall.services.tuning.trial_record import TrialRecord
 
 # Where a run's parts were says nothing of its results, and is not for a page that is passed on.
 _DEPLOYMENT = ("run_dir", "service", "redis", "ray")
@@ -36,6 +37,7 @@ class Run:
     zoo: ZooShelf
     directory: Path | None = None
     record: RunRecord | None = None
+    trial: TrialRecord | None = None  # if a sweep made it
     status: Status | None = None
     final: FinalScores | None = None
     history: History = field(default_factory=History)
@@ -94,9 +96,18 @@ class Run:
 def from_directory(path: Path, name: str, *, brief: bool = False) -> Run:
     """`brief` leaves out what only the best model's file tells."""
     run = Run(name, Zoo(path), path)
+    trial = run.trial = run.attempt("No trial", lambda: TrialRecord.read(path))
+    if trial:
+        run.redactor.settings(to_plain(trial.config.env))  # its error may quote them
+        if trial.error:
+            run.gaps.append(f"Its trial failed: {run.explain(RunError(trial.error))}")
+            if not (path / "run.json").exists():
+                return run
     run.status = run.attempt("No status", lambda: read_status(path))
     run.history = run.attempt("No history", lambda: History.of(read_progress(path))) or History()
     if record := run.attempt("No settings", RunDirectory(path).read_record):
+        if trial and trial.state != "finished":  # it may have been started for only a stretch
+            record = replace(record, config=replace(record.config, stop=trial.config.stop))
         shown = {k: v for k, v in to_plain(record.config).items() if k not in _DEPLOYMENT}
         run.settings = run.redactor.settings(shown)
         run.settings["versions"] = record.versions

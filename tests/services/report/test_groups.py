@@ -17,10 +17,13 @@ import pytest
 from fontTools.ttLib import TTFont
 
 import footfall
+from footfall.core.config import Config, StopConfig
+from footfall.core.env_config import EnvConfig
 from footfall.core.model_file import Model
 from footfall.services.report.final_scores import store_final_scores
 from footfall.services.report.forks import in_forks
 from footfall.services.report.write import report
+from footfall.services.tuning.trial_record import TrialRecord
 
 FRESH = range(2_000_000_000, 2_000_000_010)
 
@@ -127,6 +130,22 @@ def test_curves_meet_at_common_steps_and_none_goes_past_its_run(run_of, reported
         "SAC: ended early, and counted as far as they got: killed",
         "SAC: runs that share a seed are averaged, and count as one: b, b-again",
     )
+
+
+def test_a_failed_trial_stays_a_seed_of_its_group(run_of, reported):
+    config = Config(env=EnvConfig("Pendulum-v1"), stop=StopConfig(steps=100))
+    TrialRecord(config, "finished").write(run := run_of("whole", 0, {"stop.steps": 100}))
+    paused = run_of("paused", 1, {"stop.steps": 50}, [(50, 1)])
+    TrialRecord(replace(config, seed=1)).write(paused)
+    (failed := run.with_name("failed")).mkdir()
+    (failed / "footfall.lock").touch()
+    TrialRecord(replace(config, seed=2), "failed", error="no licence").write(failed)
+    done, (row, *_) = reported()
+    assert [(g["seeds"], g["ended_early"]) for g in done.groups] == [
+        ([0, 1, 2], ["failed", "paused"])
+    ]
+    assert (row["seeds"], row["runs"], row["ended_early"]) == ("2", "3", "2")
+    assert done.notes[0] == "failed: Its trial failed: no licence"
 
 
 def test_the_last_model_plays_fresh_seeds_once_until_the_run_goes_on(run_of, reported):
