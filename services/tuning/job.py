@@ -4,6 +4,7 @@ So a trial has its own signals and its own Ray, and a simulator's crash ends no 
 closes, because the sweep is stopping or has been killed, the trial saves and ends.
 """
 
+import faulthandler
 import os
 import pickle
 import signal
@@ -25,6 +26,7 @@ from footfall.services.tuning.plan import Trial
 from footfall.services.tuning.trial_record import Mark
 
 SAVING_SECONDS = 15
+SCORING_SECONDS = 600
 LEAST_MINUTES = 1e-6  # a trial whose time is up still has its last model scored
 
 
@@ -61,6 +63,22 @@ class Job:
         has_paused = result.stopped_by == "steps" and self._steps() != trial.config.stop.steps
         is_paused = has_paused and self.rung in record.rungs
         replace(record, state="unfinished" if is_paused else "finished").write(trial.path)
+        self._score_for_reports()
+
+    def _score_for_reports(self) -> None:
+        """A paused trial may be stopped for good. A report plays what is not stored here."""
+        from footfall.services.report.final_scores import store_final_scores
+
+        path = self.trial.path
+        try:
+            allowed = RunDirectory(path).read_record().config.evaluation.final_seconds or 0
+            # No watchdog is left, and a hung simulator may hold the GIL.
+            faulthandler.dump_traceback_later(max(SCORING_SECONDS, 4 * allowed), exit=True)
+            store_final_scores(path)
+        except Exception as error:  # a user's simulator may raise anything
+            print(f"no final scores: {explain(error)}", file=sys.stderr)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
 
     def _steps(self) -> int | None:
         return min(filter(None, (self.rung, self.trial.config.stop.steps)), default=None)

@@ -40,7 +40,7 @@ class JobRunner(tune.Trainable):  # type: ignore[misc]
                 return {"done": False}
             _rotate_log(job)
             status = self._process.wait(STEP_SECONDS)
-            if status and job.trial.record().state != "failed":
+            if status and job.trial.record().state == "unfinished":
                 job.fail(_ending(status))
         except subprocess.TimeoutExpired:
             return {"done": False}
