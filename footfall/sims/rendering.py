@@ -135,6 +135,7 @@ class _Stage:
         motors = model.actuator_trnid[model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT, 0]
         # An object that an arm pushes is loose too, but has no motor.
         travellers = np.intersect1d(loose, model.body_rootid[model.jnt_bodyid[motors]])
+        travellers = travellers if len(motors) else loose  # tendons or thrusters drive it
         self._body = int(travellers[0]) if len(travellers) else None
         planes = (model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE) & model.geom_size[:, :2].all(1)
         self._floors = np.flatnonzero(planes)[: len(travellers) and 1]
