@@ -54,6 +54,7 @@ class Fleet(Census):
         self._closing = threading.Event()
         self._simulators = 1
         self._losses_in_a_row = 0
+        self._most_wanted = 0  # a node that leaves lowers the count, and takes its actors along
 
     def run(self, stop: threading.Event) -> None:
         orders, reports = Topic(self._hub, Broadcast), Topic(self._hub, ActorsReport)
@@ -63,6 +64,7 @@ class Fleet(Census):
                 if broadcast := orders.read():
                     wanted = 0 if broadcast.phase == "finished" else broadcast.actors
                     self._simulators = broadcast.actors * broadcast.envs
+                self._most_wanted = max(self._most_wanted, wanted)
                 self._resize(wanted)
                 self._take_stock(wanted, broadcast)
                 reports.post(posted := self.report)
@@ -174,6 +176,6 @@ class Fleet(Census):
             seat.losses += 1
             self._losses_in_a_row += 1
             failure = self.report.failure
-            if self._losses_in_a_row > 4 + 3 * self.report.wanted:
+            if self._losses_in_a_row > 4 + 3 * self._most_wanted:
                 failure = f"no actor lives to end an episode of {self._envs[0].id}: {loss}"
             self.report = replace(self.report, restarts=self.report.restarts + 1, failure=failure)

@@ -26,6 +26,7 @@ from footfall.core.errors import InputError
 from footfall.core.guidance import Guidance
 from footfall.core.hub import Hub
 from footfall.core.imports import without_collections
+from footfall.core.job_signals import shield_only_this_process
 from footfall.core.machine import cores, held_bytes, memory_bytes, this_process
 from footfall.core.model_file import Model
 from footfall.core.reports import Process, Task
@@ -58,6 +59,7 @@ class WorkerSetup:
 
 class Worker:
     def __init__(self, setup: WorkerSetup) -> None:
+        shield_only_this_process()
         setup.adopt()
         self._memory_limit = (setup.limits.memory_limit_mb or 0) * 2**20
         self._manner = setup.manner

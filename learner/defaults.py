@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from footfall.core import machine
-from footfall.core.config import Config
+from footfall.core.config import MAX_ACTORS, Config
 from footfall.core.recipe import AlgorithmConfig, known
 from footfall.core.reports import Task
 from footfall.learner.limiter import LEAST_HORIZON
@@ -104,8 +104,8 @@ def _warmup_updates(recipe: AlgorithmConfig) -> int:
     return WARMUP_ROUNDS * known(recipe.epochs) * recipe.minibatches_in(known(recipe.round_steps))
 
 
-def actor_count(config: Config, task: Task, device: str = "cpu") -> int:
-    """Not stored with the run: the next machine may differ."""
+def actor_count(config: Config, task: Task, device: str = "cpu", room: int | None = None) -> int:
+    """Not stored with the run: the next machine may differ. `room` is a cluster's, in actors."""
     if config.one_process:
         return 1
     if config.actors.count:
@@ -113,6 +113,9 @@ def actor_count(config: Config, task: Task, device: str = "cpu") -> int:
     cores = machine.cores()
     spare = cores - int(config.evaluation.cpu_share * cores)
     enough = useful_actors(config, task, MOST_UPDATES[device])
+    if room:
+        is_bounded = config.algorithm.on_policy or level_of(task) is LEVELS[0]
+        return max(1, min(room, enough if is_bounded else room, MAX_ACTORS))
     if config.algorithm.on_policy:  # actors and learner take turns, so they share their cores
         spare = min(spare, enough)
     elif level_of(task) is LEVELS[0]:  # otherwise the learner mostly waits, and needs no core

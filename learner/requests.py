@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 @dataclass
 class Requests:
     actors: int = 0
+    room: int | None = None  # for actors, on the nodes that have joined a run's own head
     stop: bool = False
     signals: int = 0  # one: save and end soon; two: save and end now
     interrupted: threading.Event = field(default_factory=threading.Event)  # by the first signal

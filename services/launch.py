@@ -18,8 +18,9 @@ from footfall.core.imports import without_collections
 from footfall.core.reports import Task
 from footfall.learner.requests import Requests
 from footfall.services.callbacks import Callbacks, Listener
+from footfall.services.job import Job
 from footfall.services.lifetime import in_background, on_signals
-from footfall.services.ray_start import head_start, ray_session
+from footfall.services.ray_start import head_start
 from footfall.services.run_directory import RunDirectory
 from footfall.services.settings.sources import Sources
 
@@ -33,14 +34,21 @@ type _Roles = tuple[Hub, Callable[..., Learner]]  # their hub, and the maker of 
 
 
 def launch(
-    sources: Sources, *, progress: bool = True, callbacks: Callbacks | None = None
+    sources: Sources,
+    *,
+    progress: bool = True,
+    callbacks: Callbacks | None = None,
+    job: Job | None = None,
 ) -> Result:
     directory, config = RunDirectory.of(sources)
-    requests = Requests()
+    job = job or Job()
+    job.check(config)
+    requests = job.requests
     with ExitStack() as stack:
         stack.enter_context(_saying_how_to_resume(directory))
         stack.enter_context(_raising_the_users_error(requests))
-        node = None if config.one_process else stack.enter_context(head_start(config.ray))
+        is_private = not (config.one_process or job.hosts)
+        node = stack.enter_context(head_start(config.ray)) if is_private else None
         with without_collections():  # while Ray starts
             from footfall.evaluator.zoo import Zoo
             from footfall.services.display import display
@@ -56,7 +64,8 @@ def launch(
         # No other thread may print while an env is at a breakpoint.
         meanwhile = (lambda status: None) if config.one_process else show
         zoo = Zoo(directory.path)
-        stack.enter_context(role.facing_users(zoo, meanwhile, all_metrics=True))
+        service = stack.enter_context(job.service(config.service, directory.path))
+        stack.enter_context(role.facing_users(zoo, meanwhile, all_metrics=True, service=service))
         log.info("%s on %s, in %s", config.algorithm.name.upper(), config.env.id, directory.path)
         if config.run_dir is None:
             log.info("to resume it later: %s", directory.resume_command)
@@ -65,7 +74,7 @@ def launch(
         if config.one_process:
             roles = _in_turn(task, directory.path, requests, listener)
         else:
-            cpus = stack.enter_context(ray_session(config.ray, requests.interrupted, node))
+            cpus = stack.enter_context(job.on_ray(config, directory.path, node))
             roles = _on_ray(config, directory.path, cpus, listener)
         hub, build = stack.enter_context(roles)
 

@@ -9,10 +9,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from footfall.core.config import Config, Goal
+from footfall.core.config import MAX_ACTORS, Config, Goal
+from footfall.core.deployment import ServiceConfig
 from footfall.core.errors import InputError, RunError
 from footfall.core.hub import Hub
 from footfall.core.imports import without_collections
@@ -85,13 +87,19 @@ class LearnerRole:
         self._address = self._metrics_url = ""
         self._watches: list[ActorCountWatch] = []
         self._followers = ExitStack()
+        self._fitting: Callable[[int | None], int] | None = None  # until the user gives a count
         self._history: deque[tuple[float, int, int]] = deque(maxlen=10)
 
     @contextmanager
     def facing_users(
-        self, zoo: ZooShelf, show: Callable[[Status], None], *, all_metrics: bool
+        self,
+        zoo: ZooShelf,
+        show: Callable[[Status], None],
+        *,
+        all_metrics: bool,
+        service: ServiceConfig | None = None,
     ) -> Iterator[None]:
-        service = self._config.service
+        service = service or self._config.service
         with (
             serve_rpc(service, self, zoo) as self._address,
             serve_metrics(service, lambda: self._reports()[: None if all_metrics else 1]) as url,
@@ -124,7 +132,10 @@ class LearnerRole:
         config = defaults.fit(self._config, task)
         needed = footprint(config, task.spaces)
         device = choose_device(config.learner, needed).type  # a refusal must change nothing
-        self._requests.actors = self._requests.actors or defaults.actor_count(config, task, device)
+        if not self._requests.actors:
+            fitting = partial(defaults.actor_count, config, task, device)
+            self._requests.actors = fitting(self._requests.room)
+            self._fitting = fitting if self._requests.room else None
         self._activity = "loading"
         try:
             record = self._directory.store(config, task)
@@ -183,12 +194,14 @@ class LearnerRole:
         )
 
     def scale(self, actors: int) -> None:
-        request_files.check_actor_count(actors)
+        if not 1 <= actors <= MAX_ACTORS:
+            raise InputError(f"the actor count must be from 1 to {MAX_ACTORS}, not {actors}")
         if not self.status().running:
             raise InputError("the run has finished")
         if self._config.one_process:
             raise InputError("the run has one process: stop it, and resume with --no-one-process")
         log.info("scaling to %d actors", actors)
+        self._fitting = None
         self._requests.actors = actors
 
     def stop(self) -> None:
@@ -235,17 +248,19 @@ class LearnerRole:
                 show(status)
                 if self.learner:
                     self._history.append((time.monotonic(), status.steps, status.updates))
+                request_files.answer(self._directory.path, self)
                 if status.running:
-                    with suppress(InputError):  # it has just finished
-                        self._heed_files()
+                    self._follow_nodes()
+                    with suppress(InputError):  # it has just finished, or has one process
+                        self._heed_edits()
                 stop.wait(0.5)
 
-    def _heed_files(self) -> None:
+    def _heed_edits(self) -> None:
         for watch in self._watches:
             if count := watch.changed():
                 self.scale(count)
-        for request in request_files.take(self._directory.path, this_process()):
-            if request.actors is None:
-                self.stop()
-            else:
-                self.scale(request.actors)
+
+    def _follow_nodes(self) -> None:
+        if (fit := self._fitting) and (count := fit(self._requests.room)) != self._requests.actors:
+            log.info("scaling to %d actors, for the nodes that there are", count)
+            self._requests.actors = count

@@ -42,8 +42,10 @@ def on_signals(handle: Callable[[], None]) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         numbers = []  # Python lets only the main thread handle them
     before = {number: signal.signal(number, hear) for number in numbers}
+    mask = signal.pthread_sigmask(signal.SIG_UNBLOCK, numbers)  # a Ray worker may hand on a block
     try:
         yield
     finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         for number, handler in before.items():
             signal.signal(number, handler)

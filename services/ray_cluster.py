@@ -53,13 +53,13 @@ def joined(config: RayConfig, stop: threading.Event) -> Iterator[None]:
 
 def wait_for_head(address: str, stop: threading.Event) -> tuple[str, str] | None:
     """This host's IP on its way to the head, and the head's `IP:PORT`. None if stopped first."""
+    return wait_for(f"the Ray head at {address}", lambda: route_to(address), OSError, stop)
+
+
+def route_to(address: str) -> tuple[str, str]:
     parts = urlsplit(f"//{check_address(address)}")
-
-    def route() -> tuple[str, str]:
-        with socket.create_connection((parts.hostname, parts.port or 0), timeout=2) as probe:
-            return probe.getsockname()[0], join(*probe.getpeername()[:2])
-
-    return wait_for(f"the Ray head at {address}", route, OSError, stop)
+    with socket.create_connection((parts.hostname, parts.port or 0), timeout=2) as probe:
+        return probe.getsockname()[0], join(*probe.getpeername()[:2])
 
 
 def run_head(

@@ -1,6 +1,6 @@
 """The process that keeps one Ray node: `python ray_node.py OPTIONS_JSON`, run by `ray_start`.
 
-It prints the cluster's address once the node is up, or `REFUSED`. When it gets SIGTERM, or its
+It prints the cluster's address once the node is up, or `REFUSED`. At SIGTERM or `END`, or when its
 parent or the node dies, it ends every process of the node and removes the node's directory. It
 imports nothing of footfall, to start sooner and stay small.
 """
@@ -20,6 +20,7 @@ from typing import Any
 import psutil
 
 REFUSED = "refused"  # the head does not take the token
+END = signal.SIGUSR2  # from its parent: in a Slurm job, SIGTERM is blocked
 POLL_SECONDS = 0.1
 CHECK_SECONDS = 1.0
 PRESTARTED_WORKERS = 2  # the hub and the first actor
@@ -31,7 +32,7 @@ _WORKER_LOG = re.compile(r"(?:python-core-)?worker-.*[-_](\d+)\.[\w.]+")
 def raylet_flags(private: bool) -> list[str]:
     """Flags that override Ray's own: of a repeated flag, the last counts."""
     # A raylet insists on its two agents. `cat` waits on the raylet's pipe, and ends with it.
-    stand_in = "sh -c 'exec cat'"
+    stand_in = """sh -c 'trap "" TERM USR1; exec cat'"""  # a shell may unblock them
     flags = {
         "dashboard_agent_command": stand_in,
         "dashboard_agent_listen_port": -1,
@@ -120,7 +121,8 @@ def keep(options: dict[str, Any], answer: int) -> None:
 def main(options: dict[str, Any]) -> None:
     """The node is kept by a thread, because its start can block where no signal is handled."""
     asked: list[int] = []
-    signal.signal(signal.SIGTERM, lambda number, _: asked.append(number))
+    for number in signal.SIGTERM, END:
+        signal.signal(number, lambda number, _: asked.append(number))
     answer = os.dup(1)
     os.dup2(2, 1)
     ended = threading.Event()

@@ -9,6 +9,7 @@ import json
 import logging
 import os
 import secrets
+import select
 import shutil
 import signal
 import subprocess
@@ -26,6 +27,7 @@ from footfall.core import machine
 from footfall.core.deployment import RayConfig
 from footfall.core.errors import InputError, RunError
 from footfall.core.imports import without_collections
+from footfall.core.job_signals import children_shielded
 from footfall.services import ray_node
 
 log = logging.getLogger(__name__)
@@ -113,21 +115,35 @@ def _is_connected() -> bool:
 
 
 @contextmanager
-def start_node(host: str, token: str, cpus: int, **parameters: Any) -> Iterator[Node]:
-    """Run a node, with any more of Ray's `RayParams`. Without a `gcs_address` it is a head."""
-    with _starting_node(host, token, cpus, parameters, private=False) as up, up() as node:
+def start_node(
+    host: str,
+    token: str,
+    cpus: int,
+    launch_dir: Path | None = None,
+    stop: threading.Event | None = None,
+    **parameters: Any,
+) -> Iterator[Node]:
+    """Run a node, with any more of Ray's `RayParams`. Without a `gcs_address` it is a head.
+
+    Its workers run in `launch_dir`, or else in the one that their driver sends. `stop` cuts the
+    start short, with a `RunError`.
+    """
+    with _starting_node(host, token, cpus, parameters, launch_dir, stop) as up, up() as node:
         yield node
 
 
 def _starting_private_node(**parameters: Any) -> AbstractContextManager[StartingNode]:
-    return _starting_node(
-        LOOPBACK, secrets.token_hex(32), machine.cores(), parameters, private=True
-    )
+    return _starting_node(LOOPBACK, secrets.token_hex(32), machine.cores(), parameters, Path())
 
 
 @contextmanager
 def _starting_node(
-    host: str, token: str, cpus: int, parameters: dict[str, Any], *, private: bool
+    host: str,
+    token: str,
+    cpus: int,
+    parameters: dict[str, Any],
+    launch_dir: Path | None,
+    stop: threading.Event | None = None,
 ) -> Iterator[StartingNode]:
     directory = _temp_directory()
     parameters |= {
@@ -140,15 +156,16 @@ def _starting_node(
     }
     if "gcs_address" not in parameters:
         parameters["_system_config"] = SYSTEM_CONFIG
-    options = {"parameters": parameters, "private": private, "parent": os.getpid()}
+    options = {"parameters": parameters, "private": bool(launch_dir), "parent": os.getpid()}
     variables = os.environ | NODE_ENVIRONMENT | _access(token)
     variables.pop("RAY_REDIS_ADDRESS", None)  # would keep the cluster's state on that server
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, directory, ignore_errors=True)
         errors = stack.enter_context(tempfile.TemporaryFile("w+", errors="replace"))
-        keeper = stack.enter_context(
-            subprocess.Popen(
+        with children_shielded():
+            keeper = subprocess.Popen(
                 [sys.executable, "-P", ray_node.__file__, json.dumps(options)],
+                cwd=launch_dir,
                 env=variables,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -156,12 +173,15 @@ def _starting_node(
                 text=True,
                 start_new_session=True,
             )
-        )
-        stack.callback(keeper.terminate)
+        stack.enter_context(keeper)
+        stack.callback(keeper.send_signal, ray_node.END)
 
         @contextmanager
         def up() -> Iterator[Node]:
             assert keeper.stdout
+            while stop and not select.select([keeper.stdout], [], [], 0.2)[0]:
+                if stop.is_set():
+                    raise RunError("Ray was stopped as it started")
             answer = keeper.stdout.readline().strip()
             if answer == ray_node.REFUSED:
                 raise InputError(f"the Ray head at {parameters['gcs_address']} refuses this token")

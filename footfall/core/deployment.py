@@ -38,6 +38,9 @@ class RayConfig(Section):
     token_file: str | None = setting(
         None, "A file that holds that cluster's token. Unset: the variable `RAY_AUTH_TOKEN`."
     )
+    interface: str | None = setting(
+        None, "The network interface of a run's own head, such as `ib0`. Unset: the host name's."
+    )
     exclude: tuple[str, ...] = setting(
         (), "Patterns of files in the launch directory that are not sent to that cluster's workers."
     )

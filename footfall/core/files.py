@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from footfall.core.errors import InputError
+from footfall.core.errors import InputError, RunError
 
 PARTIAL = ".partial"
 
@@ -85,6 +85,24 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
         partial.unlink(missing_ok=True)
     if durable:
         sync(path.parent)
+
+
+@contextmanager
+def secret_file(path: Path, data: bytes) -> Iterator[None]:
+    """A file that only its owner can read, at any moment, and that lasts for the block."""
+    try:
+        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete_on_close=False) as new:
+            if os.fstat(new.fileno()).st_mode & 0o077:
+                raise InputError(f"the file system of {path.parent} cannot keep a token private")
+            new.write(data)
+            new.close()
+            Path(new.name).replace(path)
+    except OSError as error:
+        raise RunError(f"cannot write in {path.parent}: {error.strerror}") from error
+    try:
+        yield
+    finally:
+        path.unlink(missing_ok=True)
 
 
 def remove_partial_files(folder: Path) -> None:

@@ -17,6 +17,10 @@ def this_process() -> Process:
     return Process(os.getpid(), socket.gethostname())
 
 
+def in_slurm_job() -> bool:
+    return "SLURM_JOB_ID" in os.environ
+
+
 def cores(cgroup: Path = CGROUP) -> int:
     allowed = len(os.sched_getaffinity(0)) if psutil.LINUX else os.cpu_count() or 1
     quotas = [_numbers(group / "cpu.max") for group in _groups(cgroup, "")]

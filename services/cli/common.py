@@ -85,7 +85,7 @@ def connect(run: str, token_file: Path | None, ca_file: Path | None) -> Client:
     """A client of the live service that `run` names."""
     from footfall.services.progress_files import read_status
     from footfall.services.rpc.client import Client
-    from footfall.services.rpc.credentials import read_token
+    from footfall.services.rpc.credentials import read_token, with_run_token
 
     if (directory := directory_of(run)) is None:
         token = read_token(token_file) if token_file else os.environ.get("FOOTFALL_TOKEN")
@@ -98,4 +98,4 @@ def connect(run: str, token_file: Path | None, ca_file: Path | None) -> Client:
         raise InputError(f"{run} is not running")
     stored = directory / "config.yaml"
     service = Sources(str(stored)).config().service if stored.exists() else ServiceConfig()
-    return Client.between_roles(address, service)
+    return Client.between_roles(address, with_run_token(service, directory))

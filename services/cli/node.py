@@ -1,6 +1,7 @@
 """`footfall node`: one node of a Ray cluster, in the foreground."""
 
 import json
+import re
 import sys
 import threading
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated
 import typer
 
 from footfall.core.errors import InputError
-from footfall.services.cli.common import Json
+from footfall.services.cli.common import STOPPED_EARLY, Json
 
 HEAD_PORT = 6380  # Ray's own default is Redis's too
 
@@ -17,7 +18,10 @@ HEAD_PORT = 6380  # Ray's own default is Redis's too
 def node(
     join: Annotated[
         str | None,
-        typer.Option(metavar="HOST:PORT", help="The head to join. Without it, this is the head."),
+        typer.Option(
+            metavar="HOST:PORT|DIR",
+            help="The head to join, or the directory of a run with --head. Else this is the head.",
+        ),
     ] = None,
     host: Annotated[
         str | None,
@@ -39,33 +43,64 @@ def node(
         Path | None,
         typer.Option(help="Holds the token that all nodes share.", show_default="RAY_AUTH_TOKEN"),
     ] = None,
+    wait_minutes: Annotated[
+        float, typer.Option(min=0, help="How long a run's node waits for a learner.")
+    ] = 10,
+    slurm: Annotated[
+        bool, typer.Option("--slurm", help="At SIGUSR1, put the job back in the queue.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Run a node of a Ray cluster until Ctrl-C or SIGTERM."""
-    from footfall.core import machine
+    """Run a node of a Ray cluster until Ctrl-C or SIGTERM, or until its run has finished."""
     from footfall.services.lifetime import on_signals
-    from footfall.services.ray_cluster import cluster_token, run_head, run_worker
-    from footfall.services.ray_start import LOOPBACK, Node
 
-    if join and host:
-        raise InputError(
-            "--host is for a head: a node that joins uses its address towards the head"
-        )
-    token = cluster_token(token_file)
-    offered = machine.cores() if cpus is None else cpus
     stop = threading.Event()
-
-    def up(node: Node) -> None:
-        nonlocal as_json
-        print(f"{node.host} offers {offered} CPUs to the cluster at {node.head}", file=sys.stderr)
-        if as_json:
-            print(
-                json.dumps({"address": node.head, "host": node.host, "cpus": offered}), flush=True
-            )
-            as_json = False  # it may join again
-
     with on_signals(stop.set):
-        if join:
-            run_worker(join, port or 0, token, offered, stop, up)
+        from footfall.core import machine
+        from footfall.services.display import display
+        from footfall.services.ray_cluster import cluster_token, run_head, run_worker
+        from footfall.services.ray_start import LOOPBACK, Node
+        from footfall.services.run_head import actor_cpus, serve_run
+        from footfall.services.slurm import requeue_if_warned
+
+        if join and host:
+            raise InputError(
+                "--host is for a head: a node that joins uses its address towards the head"
+            )
+        run_dir = _run_directory(join) if join else None
+        if run_dir and token_file:
+            raise InputError("a run's node takes no --token-file: it finds the token in the run")
+        offered = cpus if cpus is not None else actor_cpus() if run_dir else machine.cores()
+
+        def up(node: Node) -> None:
+            nonlocal as_json
+            words = f"{node.host} offers {offered} CPUs to the cluster at {node.head}"
+            print(words, file=sys.stderr)
+            if as_json:
+                plain = {"address": node.head, "host": node.host, "cpus": offered}
+                print(json.dumps(plain), flush=True)
+                as_json = False  # it may join again
+
+        if run_dir:
+            with display():
+                if serve_run(run_dir, port or 0, offered, 60 * wait_minutes, stop, up):
+                    return
+        elif join:
+            run_worker(join, port or 0, cluster_token(token_file), offered, stop, up)
         else:
+            token = cluster_token(token_file)
             run_head(host or LOOPBACK, port or HEAD_PORT, token, offered, stop, up)
+        if slurm:
+            requeue_if_warned()
+        if run_dir and not stop.is_set():
+            raise typer.Exit(STOPPED_EARLY)
+
+
+def _run_directory(join: str) -> Path | None:
+    """It need not exist yet, if it is written with a slash: the learner may still be queued."""
+    path = Path(join).expanduser()
+    if path.is_dir() or ("/" in join and "://" not in join and not path.exists()):
+        return path.absolute()
+    if re.fullmatch(r"[^/]+:\d+", join):
+        return None
+    raise InputError(f"{join!r} is neither HOST:PORT nor a run directory, such as ./{path.name}")

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
@@ -16,6 +16,9 @@ from footfall.services.cli.common import (
     given,
     stdout_kept_clean,
 )
+
+if TYPE_CHECKING:
+    from footfall.services.learner_role import Result
 
 
 class Role(StrEnum):
@@ -37,6 +40,15 @@ def train(
     steps: Annotated[float | None, Option(metavar="N", help="Stop at this total.")] = None,
     until_return: Annotated[float | None, Option(help="Stop at this evaluated return.")] = None,
     exit_code: ExitCode = False,
+    slurm: Annotated[
+        bool,
+        Option(
+            "--slurm", help="Use all the job's nodes, requeue it at SIGUSR1, and imply --exit-code."
+        ),
+    ] = False,
+    head: Annotated[
+        bool, Option("--head", help="Let other hosts add actors, by `footfall node --join DIR`.")
+    ] = False,
     one_process: Annotated[
         bool | None, Option(help="Without Ray, on one core: to debug an env, or repeat a run.")
     ] = None,
@@ -44,16 +56,28 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model on this machine or a Ray cluster, or resume a run."""
-    from footfall.core.wire import to_plain
-    from footfall.services.launch import launch
-    from footfall.services.settings.sources import Sources, assignments
+    from footfall.services.job import Job
 
     options = given(env=env, algo=algo, actors=actors, seed=seed, run_dir=run_dir)
-    options |= given(
-        minutes=minutes, steps=steps, until_return=until_return, one_process=one_process
-    )
-    with stdout_kept_clean():
-        result = launch(Sources(config, (options, *assignments(settings or ()))))
+    options |= given(minutes=minutes, steps=steps, until_return=until_return)
+    options |= given(one_process=one_process)
+    job = Job(head, slurm)
+    with job.hearing_signals():
+        from footfall.core.wire import to_plain
+        from footfall.services.launch import launch
+        from footfall.services.settings.sources import Sources, assignments
+        from footfall.services.slurm import requeue_if_warned
+
+        with stdout_kept_clean():
+            result = launch(Sources(config, (options, *assignments(settings or ()))), job=job)
+        answer(as_json, to_plain(result), _in_words(result))
+        if slurm and not (result.finished or job.requests.stop):
+            requeue_if_warned()
+    if (exit_code or slurm) and not result.finished:
+        raise Exit(STOPPED_EARLY)
+
+
+def _in_words(result: "Result") -> str:
     words = (
         f"Stopped by {result.stopped_by}, at {result.steps:,} steps and {result.updates:,} updates "
         f"in {result.seconds:,.0f} s."
@@ -64,9 +88,7 @@ def train(
         from footfall.services.display import entry_in_words
 
         words += f"\nBest: {entry_in_words(result.best)}\n      {result.best_model}"
-    answer(as_json, to_plain(result), words)
-    if exit_code and not result.finished:
-        raise Exit(STOPPED_EARLY)
+    return words
 
 
 def serve(

@@ -1,15 +1,21 @@
 """Tokens and certificates, checked as they are read: gRPC's own refusals name no cause."""
 
 import re
+import secrets
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import grpc
 
 from footfall.core.deployment import ServiceConfig
 from footfall.core.errors import InputError
+from footfall.core.files import secret_file
 
 AUTHORIZATION = "authorization"
+TOKEN_FILE = "service.token"
 
 
 def read_token(file: str | Path | None) -> str | None:
@@ -18,6 +24,21 @@ def read_token(file: str | Path | None) -> str | None:
         return None
     token = _read(file, "token file").decode("utf-8-sig", "replace").strip()
     return _check_token(token, f"the token in {file}")
+
+
+@contextmanager
+def guarded(config: ServiceConfig, run_dir: Path) -> Iterator[ServiceConfig]:
+    """With a token, made in the run if it has none: on a shared host, loopback is not private."""
+    if config.token_file:
+        yield config
+    else:
+        with secret_file(run_dir / TOKEN_FILE, secrets.token_hex(32).encode()):
+            yield with_run_token(config, run_dir)
+
+
+def with_run_token(config: ServiceConfig, run_dir: Path) -> ServiceConfig:
+    file = run_dir / TOKEN_FILE
+    return replace(config, token_file=config.token_file or (str(file) if file.exists() else None))
 
 
 def bearer(token: str) -> str:
