@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from footfall.core.policy import Policy
     from footfall.core.scores import ZooEntry
     from footfall.services.callbacks import TrainingEpisode
+    from footfall.services.check.run import check
     from footfall.services.evaluate import evaluate
     from footfall.services.export.write import export
     from footfall.services.identify import identify
@@ -30,6 +31,7 @@ __all__ = [
     "InputError",
     "RunError",
     "StopTraining",
+    "check",
     "evaluate",
     "export",
     "identify",
@@ -44,6 +46,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "check": "services.check.run",
     "evaluate": "services.evaluate",
     "export": "services.export.write",
     "identify": "services.identify",

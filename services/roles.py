@@ -44,7 +44,7 @@ def evaluator(
     fetch: Callable[[Broadcast, str], Model],
 ) -> Iterator[Evaluator]:
     settings = config.evaluation
-    size = settings.workers or max(1, int(settings.cpu_share * machine.cores()))
+    size = settings.worker_count(machine.cores())
     if settings.workers is None:  # else actors that fill a cluster would keep evaluation out
         setup = replace(setup, cpus=0)
     episodes = len(Roster.of(config.evaluation_envs[0]).fixed_seeds(settings))

@@ -53,6 +53,10 @@ class EvaluationConfig(Section):
             return self.episodes_per_task * tasks
         return self.episodes or tasks * min(10, max(2, 50 // tasks))
 
+    def worker_count(self, cores: int) -> int:
+        """During training."""
+        return self.workers or max(1, int(self.cpu_share * cores))
+
     def most_duel_episodes(self, fixed: int) -> int:
         return max(30, fixed) if self.duel_episodes is None else self.duel_episodes
 

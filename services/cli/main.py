@@ -9,6 +9,7 @@ import typer
 from footfall.core.errors import InputError, RunError
 from footfall.core.imports import without_collections
 from footfall.services.cli import (
+    check,
     control,
     evaluate,
     export,
@@ -32,6 +33,7 @@ brief = without_collections()  # for the commands that are little more than thei
 for command in (
     training.train,
     sweep.sweep,
+    check.check,
     brief(control.status),
     brief(control.scale),
     brief(control.stop),

@@ -1,0 +1,1 @@
+"""`footfall check`: what an env is like, and what a run on it will cost."""
