@@ -47,6 +47,7 @@ class Simulator:
         self._task_envs = task_envs(config) if self._tasks else ()
         self._turn: Turn | None = None
         self._revisit = 0.0
+        self._tally = Tally({})
         self.env: Env | None = None
         self.running = False
 

@@ -18,6 +18,7 @@ from footfall.core.setting import Section
 from footfall.core.wire import to_plain
 from footfall.services.redaction import Redactor
 from footfall.services.run_directory import RunDirectory, differences
+from footfall.services.settings.robot_paths import anchored
 from footfall.services.settings.schema import validate, validate_as
 from footfall.services.settings.sources import Layer, Sources
 from footfall.services.tuning.search import Choice, Search, spelled_out
@@ -70,9 +71,9 @@ def plan_of(sources: Sources) -> Plan:
     folder = Path(named).expanduser().absolute()
     if folder.exists() and (not folder.is_dir() or RunDirectory(folder).is_run()):
         raise InputError(f"{folder} is a file or a run, and a sweep needs a folder for its runs")
-    choices = list(search.choices())
+    choices, home = list(search.choices()), sources.file.parent if sources.file else Path()
     trials = [
-        _trial(search, base, choice, name, seed, folder)
+        _trial(search, base, choice, name, seed, folder, home)
         for seed in search.seeds or (own.seed,)
         for choice, name in zip(choices, _names(choices), strict=True)
     ]
@@ -91,12 +92,13 @@ def naming(setting: str) -> Iterator[None]:
 
 
 def _trial(
-    search: Search, base: Layer, choice: Choice, setting: str, seed: int, folder: Path
+    search: Search, base: Layer, choice: Choice, setting: str, seed: int, folder: Path, home: Path
 ) -> Trial:
     name = f"{setting},seed={seed}".lstrip(",")
     with naming(setting):
         changes = (search.variants.get(choice.variant) or {}, choice.values, {"seed": seed})
         plain = Sources(None, (base, *changes)).plain()
+        plain = anchored(plain, plain, home)  # a robot's files lie beside the sweep's
         config = validate(plain)
         _refuse_what_trials_cannot_do(plain, config)
     settled: dict[str, Any] = {}

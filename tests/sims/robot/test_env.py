@@ -14,6 +14,7 @@ from footfall.actors.stepping import Stepper
 from footfall.core.reports import first_changed
 from footfall.services.model_jobs import Planner
 from footfall.services.settings.sources import Sources
+from footfall.services.tuning.plan import plan_of
 from footfall.sims import factory, states
 from footfall.sims.physics.batched import Predictor
 from footfall.sims.task import describe
@@ -169,6 +170,12 @@ def test_a_config_means_the_files_beside_it_and_an_option_those_here(project):
     kwargs = env_of(project, **{"env.kwargs.fall": "other:fell"}).kwargs
     assert kwargs["xml_file"] == str(project / "robot.xml")
     assert kwargs["fall"] == f"{Path.cwd()}/other.py:fell"
+
+
+def test_a_sweep_finds_the_files_beside_it(project):
+    sweep = {"sweep": {"grid": {"env.kwargs.xml_file": ["robot.xml"]}}}
+    (trial,) = plan_of(Sources(str(project / "robot.yaml"), (sweep,))).trials
+    assert trial.config.env == env_of(project)
 
 
 @pytest.mark.parametrize("as_task", [False, True])
