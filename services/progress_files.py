@@ -125,6 +125,12 @@ def read_status(run_dir: Path) -> Status:
     return status
 
 
+def mark_unfinished(run_dir: Path, activity: str) -> None:
+    """For a run that has ended in order at a limit that was not its own."""
+    status = replace(read_status(run_dir), activity=activity, finished=False)
+    write_atomically(run_dir / STATUS_FILE, to_json(status))
+
+
 def stopped(status: Status, activity: str) -> Status:
     return replace(
         status,

@@ -12,6 +12,7 @@ from math import ceil
 from statistics import fmean
 
 from footfall.core.errors import InputError
+from footfall.services.progress_files import mark_unfinished
 from footfall.services.tuning.plan import Trial
 from footfall.services.tuning.search import EarlyStopping
 from footfall.services.tuning.trial_record import Mark, TrialRecord
@@ -43,6 +44,7 @@ def _survivors(trials: Sequence[Trial], rung: int, rule: EarlyStopping) -> list[
             survivors.append(trial)
         elif record.state not in ("finished", "stopped"):
             replace(record, state="stopped", error=None).write(trial.path)
+            mark_unfinished(trial.path, "stopped early by its sweep")
     return survivors
 
 

@@ -12,7 +12,9 @@ import sys
 import threading
 import time
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
+from select import select
 from typing import Any
 
 from footfall.core.errors import explain
@@ -20,6 +22,8 @@ from footfall.core.scores import RECORDS
 from footfall.core.wire import to_plain
 from footfall.evaluator.zoo import Zoo
 from footfall.learner.checkpoints import Checkpoints
+from footfall.services.lifetime import on_signals
+from footfall.services.progress_files import mark_unfinished
 from footfall.services.run_directory import RunDirectory
 from footfall.services.settings.sources import Sources
 from footfall.services.tuning.plan import Trial
@@ -45,23 +49,26 @@ class Job:
     def fail(self, error: str) -> None:
         replace(self.trial.record(), state="failed", error=error).write(self.trial.path)
 
-    def train(self, orphaned: threading.Event) -> None:
+    def train(self, ending: threading.Event) -> None:
         from footfall.services.launch import launch
 
         pickle.loads(self.setup).adopt()
         trial, directory = self.trial, RunDirectory(self.trial.path)
-        result = launch(Sources(None, (trial.plain, self._changes())))
-        if run := directory.record():  # so that `footfall train` would go on to the trial's end
-            directory.write(replace(run, config=replace(run.config, stop=trial.config.stop)))
-        if result.stopped_by == "stop" or orphaned.is_set():
+        try:
+            result = launch(Sources(None, (trial.plain, self._changes())))
+        finally:  # a report, and `footfall train`, must see the trial's own end
+            if run := directory.record():
+                directory.write(replace(run, config=replace(run.config, stop=trial.config.stop)))
+        if result.stopped_by == "stop" or ending.is_set():
             return
         last = Zoo(trial.path).find(id="last")
         mark = Mark(last.steps, last.stage, {name: getattr(last, name) for name in RECORDS})
         record = replace(trial.record(), last=mark)
         if self.rung and result.steps >= self.rung:
             record = replace(record, rungs=record.rungs | {self.rung: mark})
-        has_paused = result.stopped_by == "steps" and self._steps() != trial.config.stop.steps
-        is_paused = has_paused and self.rung in record.rungs
+        is_short = result.steps < (trial.config.stop.steps or inf)
+        if is_paused := is_short and result.stopped_by == "steps" and self.rung in record.rungs:
+            mark_unfinished(trial.path, "paused by its sweep")
         replace(record, state="unfinished" if is_paused else "finished").write(trial.path)
         self._score_for_reports()
 
@@ -96,9 +103,10 @@ class Job:
         return changes
 
 
-def _end_with_stdin(orphaned: threading.Event, lifeline: int) -> None:
-    os.read(lifeline, 1)
-    orphaned.set()
+def _end_with_stdin(ending: threading.Event, lifeline: int) -> None:
+    while not (ending.is_set() or select([lifeline], [], [], 0.2)[0]):
+        pass
+    ending.set()
     for _ in range(10 * SAVING_SECONDS):  # the second signal skips the last evaluation
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(0.1)
@@ -107,14 +115,15 @@ def _end_with_stdin(orphaned: threading.Event, lifeline: int) -> None:
 
 def main() -> int:
     job: Job = pickle.load(sys.stdin.buffer)
-    lifeline, orphaned = os.dup(0), threading.Event()
+    lifeline, ending = os.dup(0), threading.Event()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a `breakpoint()` fails, and does not hang
-    threading.Thread(target=_end_with_stdin, args=(orphaned, lifeline), daemon=True).start()
+    threading.Thread(target=_end_with_stdin, args=(ending, lifeline), daemon=True).start()
     try:
-        job.train(orphaned)
+        with on_signals(ending.set):  # before and after the run's own handlers
+            job.train(ending)
     except Exception as error:
         print(explain(error), file=sys.stderr)
-        if not orphaned.is_set():
+        if not ending.is_set():
             job.fail(explain(error))
         return 1
     return 0

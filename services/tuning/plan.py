@@ -157,14 +157,15 @@ def _placed(trials: Sequence[Trial], folder: Path) -> tuple[list[Trial], list[Pa
         return plain | {"stop": to_plain(config.stop) if stops_differ else None}
 
     runs = [path for path in sorted(folder.glob("*/")) if RunDirectory(path).is_run()]
-    stored = {path: essence(record.config) for path in runs if (record := TrialRecord.read(path))}
+    begun = dict.fromkeys(path for path in runs if RunDirectory(path).record())
+    stored = {path: essence(record.config) for path in begun if (record := TrialRecord.read(path))}
     homes = {_digest(plain): path for path, plain in stored.items()}
     placed: dict[str, Trial] = {}  # settings that come to the same are one trial
     for trial in trials:
         key = _digest(wanted := essence(trial.config))
         if key in homes and stored.get(trial.path) != wanted:
             trial = replace(trial, path=homes[key])
-        elif RunDirectory(trial.path).record():
+        elif trial.path in begun:
             _refuse_another_run(trial.path, stored.get(trial.path), wanted)
         placed.setdefault(key, trial)
     used = {trial.path for trial in placed.values()}

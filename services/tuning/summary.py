@@ -1,7 +1,7 @@
 """How a sweep stands, as records and in words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
@@ -67,7 +67,8 @@ class SweepResult:
         if self.failed or self.unfinished:
             lines.append("The same command trains those that have failed or are unfinished.")
         if self.finished:
-            lines.append(f"To compare them: footfall report {printable(quote(str(self.folder)))}")
+            folder = printable(quote(str(self.folder)))
+            lines.append(f"To compare them: footfall report {folder} --out report.html")
         return "\n".join(lines)
 
     def _table(self) -> str:
@@ -86,8 +87,6 @@ class SweepResult:
         return text_table(columns, left=("setting", "seeds"))
 
 
-def _counts(trials: list[TrialResult] | tuple[TrialResult, ...]) -> str:
+def _counts(trials: Sequence[TrialResult]) -> str:
     counts = Counter(trial.state for trial in trials)
-    words = {"stopped": "stopped early"}
-    states = ("finished", "stopped", "failed", "unfinished")
-    return ", ".join(f"{counts[s]} {words.get(s, s)}" for s in states if counts[s])  # type: ignore[index]
+    return ", ".join(f"{counts[state]} {state}" for state in get_args(State) if counts[state])

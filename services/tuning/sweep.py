@@ -14,6 +14,7 @@ import psutil
 
 from footfall.core import machine
 from footfall.core.errors import InputError
+from footfall.core.reports import first_changed
 from footfall.services import roles
 from footfall.services.claim import CLAIM_FILE, claimed
 from footfall.services.display import display
@@ -52,8 +53,8 @@ def sweep(
 
 def run_sweep(sources: Sources, *, dry_run: bool = False, progress: bool = True) -> SweepResult:
     plan = plan_of(sources)
-    work = _Sweep(plan)
     with display(enabled=progress):
+        work = _Sweep(plan)
         if plan.others:
             log.warning(
                 "%s also holds %d runs that are not of this sweep, such as %s",
@@ -82,7 +83,8 @@ class _Sweep:
         with ExitStack() as stack:
             for due, rung in rounds(plan.trials, plan.search.early_stopping):
                 self._join_ray(stack)
-                self._train(due, rung)
+                if not self.stop.is_set():
+                    self._train(due, rung)
                 if self.stop.is_set():
                     _wait_until_free(due)
                     return
@@ -94,7 +96,8 @@ class _Sweep:
             node = stack.enter_context(head_start(config, **size))
             import footfall.services.tuning.tuner  # noqa: F401  (while the node starts)
 
-            stack.enter_context(ray_session(config, self.stop, node))
+            with suppress(SystemExit):  # it was stopped while it waited for a cluster's head
+                stack.enter_context(ray_session(config, self.stop, node))
         self._on_ray = True
 
     def _train(self, trials: Sequence[Trial], rung: int | None) -> None:
@@ -124,16 +127,24 @@ class _Sweep:
 
 def _checked(plan: Plan) -> dict[str, Needs]:
     """Refuses what `footfall train` would. Seeds differ in nothing that builds an env."""
-    tasks, needs = {}, {}
+    tasks, needs, edited = {}, {}, None
+    gpus = plan.search.gpus_per_trial
     for trial in plan.trials:
         with naming(trial.setting):
-            directory, config = RunDirectory.of(
-                Sources(None, (trial.plain, {"run_dir": trial.path}))
-            )
             if trial.setting not in tasks:
-                tasks[trial.setting] = task = check(config, directory)
-                needs[trial.setting] = Needs.of(config, task.spaces, plan.search.gpus_per_trial)
-            directory.check_task(tasks[trial.setting])
+                task = tasks[trial.setting] = check(trial.config, RunDirectory(plan.folder))
+                needs[trial.setting] = Needs.of(trial.config, task.spaces, gpus)
+            RunDirectory.of(Sources(None, (trial.plain, {"run_dir": trial.path})))
+        run = RunDirectory(trial.path).record()
+        if run and (name := first_changed(run.task.sources, tasks[trial.setting].sources)):
+            if trial.record().state not in ("finished", "stopped"):
+                raise InputError(
+                    f"{name} has changed since {trial.path} began: put it back, or delete that "
+                    "directory to train it anew"
+                )
+            edited = name
+    if edited:
+        log.warning("%s has changed since some of these trials were trained", edited)
     return needs
 
 

@@ -17,7 +17,7 @@ TRIAL_FILE = "trial.json"
 LOG_FILE = "trial.log"
 
 # stopped: by early stopping. unfinished: not begun, running, interrupted, or awaiting a comparison.
-State = Literal["unfinished", "finished", "stopped", "failed"]
+State = Literal["finished", "stopped", "failed", "unfinished"]
 
 
 @dataclass(frozen=True)
