@@ -7,14 +7,12 @@ closes, because the sweep is stopping or has been killed, the trial saves and en
 import faulthandler
 import os
 import pickle
-import signal
 import sys
 import threading
 import time
 from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
-from select import select
 from typing import Any
 
 from footfall.core.errors import explain
@@ -22,6 +20,8 @@ from footfall.core.scores import RECORDS
 from footfall.core.wire import to_plain
 from footfall.evaluator.zoo import Zoo
 from footfall.learner.checkpoints import Checkpoints
+from footfall.learner.requests import Requests
+from footfall.services.job import Job as Command
 from footfall.services.lifetime import on_signals
 from footfall.services.progress_files import mark_unfinished
 from footfall.services.run_directory import RunDirectory
@@ -49,17 +49,18 @@ class Job:
     def fail(self, error: str) -> None:
         replace(self.trial.record(), state="failed", error=error).write(self.trial.path)
 
-    def train(self, ending: threading.Event) -> None:
+    def train(self, requests: Requests) -> None:
         from footfall.services.launch import launch
 
         pickle.loads(self.setup).adopt()
         trial, directory = self.trial, RunDirectory(self.trial.path)
         try:
-            result = launch(Sources(None, (trial.plain, self._changes())))
+            sources = Sources(None, (trial.plain, self._changes()))
+            result = launch(sources, job=Command(requests=requests))
         finally:  # a report, and `footfall train`, must see the trial's own end
             if run := directory.record():
                 directory.write(replace(run, config=replace(run.config, stop=trial.config.stop)))
-        if result.stopped_by == "stop" or ending.is_set():
+        if result.stopped_by == "stop" or requests.signals:
             return
         last = Zoo(trial.path).find(id="last")
         mark = Mark(last.steps, last.stage, {name: getattr(last, name) for name in RECORDS})
@@ -103,27 +104,25 @@ class Job:
         return changes
 
 
-def _end_with_stdin(ending: threading.Event, lifeline: int) -> None:
-    while not (ending.is_set() or select([lifeline], [], [], 0.2)[0]):
-        pass
-    ending.set()
-    for _ in range(10 * SAVING_SECONDS):  # the second signal skips the last evaluation
-        os.kill(os.getpid(), signal.SIGTERM)
-        time.sleep(0.1)
+def _end_with_stdin(requests: Requests, lifeline: int) -> None:
+    os.read(lifeline, 1)
+    while requests.signals < 2:  # the second skips the last evaluation
+        requests.signal()
+    time.sleep(SAVING_SECONDS)
     os._exit(1)
 
 
 def main() -> int:
     job: Job = pickle.load(sys.stdin.buffer)
-    lifeline, ending = os.dup(0), threading.Event()
+    lifeline, requests = os.dup(0), Requests()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a `breakpoint()` fails, and does not hang
-    threading.Thread(target=_end_with_stdin, args=(ending, lifeline), daemon=True).start()
+    threading.Thread(target=_end_with_stdin, args=(requests, lifeline), daemon=True).start()
     try:
-        with on_signals(ending.set):  # before and after the run's own handlers
-            job.train(ending)
+        with on_signals(requests.signal):  # before and after the run's own handlers
+            job.train(requests)
     except Exception as error:
         print(explain(error), file=sys.stderr)
-        if not ending.is_set():
+        if not requests.signals:
             job.fail(explain(error))
         return 1
     return 0
