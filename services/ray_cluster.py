@@ -63,23 +63,37 @@ def route_to(address: str) -> tuple[str, str]:
 
 
 def run_head(
-    host: str, port: int, token: str, cpus: int, stop: threading.Event, up: Callable[[Node], None]
+    host: str,
+    port: int,
+    token: str,
+    cpus: int,
+    stop: threading.Event,
+    up: Callable[[Node], None],
+    gpus: int = 0,
 ) -> None:
     """Run a head until `stop`. Other nodes reach it at `host`."""
     ip = _own_ip(host, port)
-    with start_node(ip, token, cpus, gcs_server_port=port) as node:
+    with start_node(ip, token, cpus, num_gpus=gpus, gcs_server_port=port) as node:
         up(node)
         if _dies(node, stop):
             raise RunError("the Ray head has died")
 
 
 def run_worker(
-    head: str, port: int, token: str, cpus: int, stop: threading.Event, up: Callable[[Node], None]
+    head: str,
+    port: int,
+    token: str,
+    cpus: int,
+    stop: threading.Event,
+    up: Callable[[Node], None],
+    gpus: int = 0,
 ) -> None:
     """Run a node until `stop`. If it dies, or the head gives it up or restarts, it joins again."""
     while route := wait_for_head(head, stop):
         host = _own_ip(route[0], port)
-        with start_node(host, token, cpus, gcs_address=route[1], node_manager_port=port) as node:
+        with start_node(
+            host, token, cpus, num_gpus=gpus, gcs_address=route[1], node_manager_port=port
+        ) as node:
             up(node)
             if _dies(node, stop):
                 log.warning("this node has dropped out of the cluster; joining again")

@@ -1,8 +1,8 @@
 # Three algorithms, with five seeds each. See docs/sweeps.md.
 #   footfall sweep pendulum.yaml
-#   footfall report runs/pendulum
+#   footfall report runs/pendulum --out figure.pdf
 env: Pendulum-v1
-steps: 12000
+steps: 10000
 learner:
   warmup_steps: 1000
   updates_per_step: 0.25

@@ -39,6 +39,7 @@ def node(
     cpus: Annotated[
         int | None, typer.Option(min=0, help="CPUs offered to workers.", show_default="all")
     ] = None,
+    gpus: Annotated[int, typer.Option(min=0, help="GPUs offered to a sweep's trials.")] = 0,
     token_file: Annotated[
         Path | None,
         typer.Option(help="Holds the token that all nodes share.", show_default="RAY_AUTH_TOKEN"),
@@ -86,10 +87,10 @@ def node(
                 if serve_run(run_dir, port or 0, offered, 60 * wait_minutes, stop, up):
                     return
         elif join:
-            run_worker(join, port or 0, cluster_token(token_file), offered, stop, up)
+            run_worker(join, port or 0, cluster_token(token_file), offered, stop, up, gpus)
         else:
             token = cluster_token(token_file)
-            run_head(host or LOOPBACK, port or HEAD_PORT, token, offered, stop, up)
+            run_head(host or LOOPBACK, port or HEAD_PORT, token, offered, stop, up, gpus)
         if slurm:
             requeue_if_warned()
         if run_dir and not stop.is_set():

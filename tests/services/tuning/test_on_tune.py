@@ -85,7 +85,7 @@ def test_the_example_goes_on_after_a_trial_dies_contacts_nothing_and_leaves_home
     (tmp_path / "fragile.py").write_text(FRAGILE)
     sweep = start(
         *("steps=200", "sweep.seeds=1", "sweep.grid.algo=[sac]", "sweep.parallel=1"),
-        *("evaluation.episodes=1", "env.wrappers=[fragile:Fragile]"),
+        *("actors.envs=1", "evaluation.episodes=1", "env.wrappers=[fragile:Fragile]"),
         "sweep.grid={env.wrappers.0.kwargs.dies: [true, false]}",
         *("wandb.mode=offline", "env.wrappers.0.kwargs.api_key=hunter2"),
     )
@@ -95,7 +95,8 @@ def test_the_example_goes_on_after_a_trial_dies_contacts_nothing_and_leaves_home
 
     assert (status, states) == (1, ["failed", "finished"])
     assert "signal 9" in result["trials"][0]["error"]
-    assert read_status(run_dir := Path(result["trials"][1]["run_dir"])).steps == 200
+    run_dir = Path(result["trials"][1]["run_dir"])
+    assert read_status(run_dir).steps == 200
     (records,) = sent_to_wandb(run_dir)
     run = next(record.run for record in records if record.HasField("run"))
     assert (run.group, run.job_type) == ("a user's földer", "algo=sac,dies=false")
@@ -175,7 +176,7 @@ def test_a_resumed_run_logs_to_the_same_wandb_run_with_its_videos(start, lone_ho
     command = "train", "--env", "Pendulum-v1", "--one-process", "--run-dir", "run"
     settings = "wandb.mode=offline", "evaluation={videos: 2, video_steps: 5, episodes: 1}"
     for steps in 200, 400:
-        assert start(f"steps={steps}", *settings, command=command).wait(900) == 0
+        assert start(f"steps={steps}", "actors.envs=1", *settings, command=command).wait(900) == 0
 
     first, second = sent_to_wandb(run_dir := tmp_path / "run")
     ids = [record.run.run_id for record in (*first, *second) if record.HasField("run")]

@@ -3,7 +3,6 @@
 import json
 import pickle
 import subprocess
-import threading
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ import pytest
 import footfall
 from footfall.core.config import Config
 from footfall.core.errors import InputError
+from footfall.learner.requests import Requests
 from footfall.services import roles
 from footfall.services.progress_files import read_status
 from footfall.services.provenance import Launch
@@ -47,7 +47,7 @@ def train(settings):
         for trial in due:
             job = Job(trial, rung, Path.cwd(), pickle.dumps(roles.worker_setup(trial.config, 0)))
             job.begin()
-            job.train(threading.Event())
+            job.train(Requests())
             trained.append((trial.path.name, rung))
     return trained
 
