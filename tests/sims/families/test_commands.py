@@ -13,11 +13,10 @@ PPO = {"algorithm.name": "ppo", "algorithm.round_steps": 64, "algorithm.batch_si
 BRIEF = {
     "stop.steps": 128,
     "env.time_limit": STEPS,
-    "actors.count": 1,
+    "one_process": True,  # `rollout` then builds each env on a Ray worker
     "actors.envs": 1,
     "evaluation.episodes": 1,
     "evaluation.duel_episodes": 0,
-    "evaluation.final_seconds": 500,
 }
 # Settings, whether it reports successes and falls, and the seconds that a step stands for.
 FAMILIES = {
