@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import footfall
-from footfall.services.report.final_scores import FINAL_FILE
+from footfall.services.report.final_scores import FINAL_FILE, store_final_scores
 
 SEEDS = 5
 
@@ -63,6 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, nargs="+", default=[100, 1000])
     parser.add_argument("--evaluations", type=int, default=200)
+    parser.add_argument("--most-scored", type=int, default=100, help="runs without stored scores")
     parser.add_argument("--run", type=Path)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
@@ -76,7 +77,12 @@ def main() -> None:
         print("| Runs | Case | Seconds | CPU seconds | Page, kB |\n|---|---|---|---|---|")
         for count in options.runs:
             copies(source, folder := Path(temporary, str(count)), count, options.evaluations)
-            measure("no stored final scores", folder, ".html")
+            if count <= options.most_scored:
+                measure("no stored final scores", folder, ".html")
+            else:
+                store_final_scores(first := next(folder.iterdir()))
+                for run in set(folder.iterdir()) - {first}:
+                    shutil.copy(first / FINAL_FILE, run)
             measure("stored, as after a sweep", folder, ".html")
             measure("stored; with SVG, PDF and CSV", folder, ".html", ".svg", ".pdf", ".csv")
 

@@ -239,7 +239,7 @@ def _cautions(result: Result) -> Iterator[str]:
     if group.unequal:
         values = "; ".join(f"{key} is {' or '.join(each)}" for key, each in group.unequal.items())
         yield f"the simulator's speed gave its runs different defaults, so set them: {values}"
-    if any(run.stage_ends for run in group.runs if not run.visits):
+    if result.seeds > 1 and any(run.stage_ends for run in group.runs if not run.visits):
         yield "curves pool the seeds at whichever stage each had reached"
 
 

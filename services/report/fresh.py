@@ -40,14 +40,14 @@ def add_final_scores(runs: Sequence[Run], seeds: Seeds, sources: Sources) -> Non
             missing += [] if run.final else [run]
     if not missing:
         return
-    log.info("scoring the final models of %d runs; --episodes 0 leaves that out", len(missing))
+    log.info("final models to score: %d (--episodes 0 leaves that out)", len(missing))
     waiting, timer = dict(enumerate(missing)), Timer(5)
     timer.restart()
     for index, final, gap in _outcomes(missing, seeds, sources):
         run = waiting.pop(index)
         run.final = final
         run.gaps += filter(None, [gap])
-        if timer.due():
+        if waiting and timer.due():
             log.info("%d of %d are scored", len(missing) - len(waiting), len(missing))
     for run in waiting.values():
         run.gaps.append("No final score: a simulator took down the process that was to score it")

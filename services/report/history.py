@@ -31,7 +31,7 @@ class History:
         for now in moments:
             if best := now.best:
                 known = history.scored.get(best.id, best)
-                history.scored[best.id] = replace(best, tasks=known.tasks)
+                history.scored[best.id] = replace(best, tasks=known.tasks) if known.tasks else best
             if now.latest:
                 history.scored[now.latest.id] = now.latest
             if before and _resumed(before, now):

@@ -63,7 +63,8 @@ def report(
     files = _files(out, force=force)
     sources = Sources(None, ({"env": env}, set or {}))
     _check(sources)
-    found = read_runs([os.fspath(run) for run in runs], _path(token_file), _path(ca_file))
+    with without_collections():  # histories are many small objects, and no garbage
+        found = read_runs([os.fspath(run) for run in runs], _path(token_file), _path(ca_file))
     suffixes = {file.path.suffix.lower() for file in files}
     comparisons: list[Comparison] = []
     warnings: list[str] = []

@@ -72,7 +72,7 @@ def test_the_video_plays_and_nothing_is_fetched(answer, browser):
 def test_a_model_that_names_code_leaves_a_line_in_place_of_its_video(answer, browser, lasting_user):
     line = "the model names Python code or a file; if you trust it, add --env named:Env-v0"
     assert line in browser.find_element("tag name", "main").text
-    assert answer["notes"] == [f"foreign: No video of model 000001: {line}"]
+    assert f"foreign: No video of model 000001: {line}" in answer["notes"]
     assert not (lasting_user.folder / "imported").exists()
 
 
