@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from footfall.actors.shift import SHIFT_SECONDS, Shift
 from footfall.actors.worker import Worker, WorkerSetup
@@ -31,7 +32,11 @@ class WatchedWorker:
     def __init__(self, setup: WorkerSetup) -> None:
         self._hang_seconds = setup.limits.hang_seconds
         self._usual_seconds = self._reset_seconds = 0.0
-        self._actor = _RayWorker.options(num_cpus=setup.cpus).remote(setup)
+        options: dict[str, Any] = {"num_cpus": setup.cpus}
+        if setup.stays:
+            here = ray.get_runtime_context().get_node_id()
+            options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(here, soft=False)
+        self._actor = _RayWorker.options(**options).remote(setup)
 
     def start_loading_torch(self) -> Self:
         """Returns at once. Calls run in order, so `wait_until_up` waits for this too."""

@@ -49,6 +49,7 @@ class WorkerSetup:
     specs: tuple[bytes, ...] = ()
     path: tuple[str, ...] = ()
     manner: Manner = WATCHED
+    stays: bool = False  # on the node that starts it
 
     def adopt(self) -> None:
         """Let this process find the envs that the user's program finds."""

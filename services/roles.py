@@ -46,7 +46,7 @@ def evaluator(
     settings = config.evaluation
     size = settings.worker_count(machine.cores())
     if settings.workers is None:  # else actors that fill a cluster would keep evaluation out
-        setup = replace(setup, cpus=0)
+        setup = replace(setup, cpus=0, stays=not config.ray.address)  # a head keeps cores for them
     episodes = len(Roster.of(config.evaluation_envs[0]).fixed_seeds(settings))
     with closing(Pool(setup, min(size, episodes))) as pool:
         zoo, goals = Zoo(run_dir), partial(goals_of, config)
