@@ -64,7 +64,7 @@ class Job:
         from footfall.services.run_head import hosting
 
         with (
-            other_nodes_joining(run_dir) if self._has_other_nodes else nullcontext(),
             hosting(config, run_dir, self.requests) as cpus,
+            other_nodes_joining(run_dir) if self._has_other_nodes else nullcontext(),
         ):
             yield cpus

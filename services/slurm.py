@@ -44,12 +44,15 @@ def other_nodes_joining(run_dir: Path) -> Iterator[None]:
             step.kill()
 
 
-def requeue_if_warned() -> None:
+def requeue_if_warned(*, has_begun: bool = True) -> None:
     """After `--signal=USR1`. SIGTERM may be `scancel`, and Slurm requeues a pre-empted job itself.
 
     Call it last: Slurm then ends this process.
     """
     if signal.SIGUSR1 not in heard or not in_slurm_job():
+        return
+    if not has_begun:  # it would go round for ever
+        print("warning: not requeued, as its time ran out before training began", file=sys.stderr)
         return
     job = os.environ["SLURM_JOB_ID"]
     if array := os.environ.get("SLURM_ARRAY_JOB_ID"):  # its last task's id names the whole array

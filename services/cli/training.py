@@ -72,7 +72,7 @@ def train(
             result = launch(Sources(config, (options, *assignments(settings or ()))), job=job)
         answer(as_json, to_plain(result), _in_words(result))
         if slurm and not (result.finished or job.requests.stop):
-            requeue_if_warned()
+            requeue_if_warned(has_begun=result.steps > 0)
     if (exit_code or slurm) and not result.finished:
         raise Exit(STOPPED_EARLY)
 

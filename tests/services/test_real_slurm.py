@@ -205,6 +205,7 @@ def test_several_nodes_are_requeued_before_their_time_limit_and_not_when_cancell
     job = slurm.submit(*size, "several_nodes.sbatch", "run.yaml", "--run-dir", "a")
     slurm.status("a", lambda status: learning(status) and hosts(status) == ["cpu", "gpu"])
     stopped = slurm.interrupt("a", "scontrol", "update", f"JobId={job}", "TimeLimit=2:00")
+    slurm.run("scontrol", "update", f"JobId={job}", "TimeLimit=60")
     slurm.status("a", lambda status: learning(status) and hosts(status) == ["cpu", "gpu"])
     assert f"resumed at {stopped['steps']:,} steps" in slurm.logs()
     slurm.interrupt("a", "scancel", job)

@@ -27,6 +27,7 @@ from footfall.services.request_files import Request
 from footfall.services.run_directory import RunDirectory
 from footfall.services.run_head import serve_run
 from footfall.services.settings.sources import Sources
+from footfall.services.slurm import requeue_if_warned
 
 RECIPES = Path(__file__).parents[2] / "examples/slurm"
 MIB = 2**20
@@ -131,6 +132,14 @@ def test_a_job_that_cannot_work_is_refused(job, settings, words):
 def test_a_node_gives_up_on_a_run_without_a_learner(tmp_path, caplog):
     assert not serve_run(tmp_path / "queued", 0, 1, 0, threading.Event(), pytest.fail)
     assert "has no learner" in caplog.text
+
+
+def test_a_job_that_is_too_short_to_begin_is_not_requeued(monkeypatch, capsys):
+    monkeypatch.setattr("os.environ", {"SLURM_JOB_ID": "7", "PATH": ""})
+    with on_signals(lambda: None):
+        signal.raise_signal(signal.SIGUSR1)
+    requeue_if_warned(has_begun=False)
+    assert capsys.readouterr().err.startswith("warning: not requeued")
 
 
 def test_sigusr1_is_a_warning_unless_the_program_uses_it():
