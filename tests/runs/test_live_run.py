@@ -100,7 +100,12 @@ class Mine(Part):
     pass
 
 gym.register("Mine-v0", Mine, max_episode_steps=10)
-result = footfall.train("stages.yaml", env="Mine-v0", algo="td3")
+episodes, entries = [], []
+callbacks = {"on_episode": episodes.append, "on_evaluation": entries.append}
+result = footfall.train("stages.yaml", env="Mine-v0", algo="td3", **callbacks)
+assert {episode.env_reward for episode in episodes} == {90, 20, 30}
+assert {(entry.stage, entry.env_reward) for entry in entries} == {(0, 90), (1, 20), (2, 30)}
+assert [entry.id for entry in entries] == sorted({entry.id for entry in entries})
 footfall.load(result.best_model)
 print(result.stopped_by, result.best.stage)
 """
