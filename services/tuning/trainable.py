@@ -14,6 +14,7 @@ from ray import tune
 
 from footfall.core.errors import InputError
 from footfall.services.tuning import job as job_module
+from footfall.services.tuning.halving import needs_training
 from footfall.services.tuning.job import SAVING_SECONDS, Job
 from footfall.services.tuning.trial_record import LOG_FILE
 
@@ -40,7 +41,8 @@ class JobRunner(tune.Trainable):  # type: ignore[misc]
                 return {"done": False}
             _rotate_log(job)
             status = self._process.wait(STEP_SECONDS)
-            if status and job.trial.record().state == "unfinished":
+            record = job.trial.record()
+            if status and record.state == "unfinished" and needs_training(record, job.rung):
                 job.fail(_ending(status))
         except subprocess.TimeoutExpired:
             return {"done": False}

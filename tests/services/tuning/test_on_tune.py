@@ -99,7 +99,7 @@ def test_the_example_goes_on_after_a_trial_dies_contacts_nothing_and_leaves_home
     assert read_status(run_dir).steps == 200
     (records,) = sent_to_wandb(run_dir)
     run = next(record.run for record in records if record.HasField("run"))
-    assert (run.group, run.job_type) == ("a user's földer", "algo=sac,dies=false")
+    assert (run.run_group, run.job_type) == ("a user's földer", "algo=sac,dies=false")
     assert history(records)[-1]["learner/steps"] == 200
     assert "api_key" in str(records)
     assert "hunter2" not in str(records)
