@@ -106,10 +106,13 @@ class RunDirectory:
         except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, ValidationError) as error:
             raise InputError(f"{self._record_file} is damaged") from error
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[None]:
         if not self._lock_file.exists() and self._is_running():  # its holder's lock was deleted
             raise InputError(f"{self.path} is in use: another process trains in it")
+        return self._held()
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
         with holding(self._lock_file, "trains"), claimed(self.path):
             yield
 
