@@ -11,6 +11,7 @@ TASK_SETS = "footfall.sims.given_tasks:multitask"  # the entry point of every se
 
 _ENTRY_POINTS = {
     "footfall/Prosthetics-v0": "footfall.sims.prosthetics.envs:ProstheticsEnv",
+    "footfall/ProstheticsTwin-v0": "footfall.sims.prosthetics.twin.env:ProstheticsTwinEnv",
     "footfall/LearnToMove-v0": "footfall.sims.prosthetics.envs:LearnToMoveEnv",
 }
 OPENSIM_ENVS = tuple(_ENTRY_POINTS)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from footfall.sims.prosthetics.features import Doubles
+from footfall.sims.prosthetics.frame import Doubles
 from footfall.sims.prosthetics.opensim_package import load_opensim, models_folder
 from footfall.sims.prosthetics.pose import placement
 from footfall.sims.prosthetics.simulator import Simulator

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from footfall.sims.prosthetics.features import Doubles
+from footfall.sims.prosthetics.frame import Doubles
 from footfall.sims.prosthetics.settings import LearnToMoveSettings, ProstheticsSettings
 from footfall.sims.prosthetics.shaping import SHAPINGS_2018, Move, tracking
 from footfall.sims.prosthetics.targets import draw_targets
@@ -26,9 +26,10 @@ class ProstheticsEnv(WalkingEnv[Task2018]):
     """NeurIPS 2018, AI for Prosthetics. Its arguments are the fields of `ProstheticsSettings`."""
 
     task_type = Task2018
+    settings_type = ProstheticsSettings
 
     def __init__(self, render_mode: str | None = None, **kwargs: Any) -> None:
-        self.settings = settings = ProstheticsSettings.parse(kwargs)
+        self.settings = settings = self.settings_type.parse(kwargs)
         super().__init__(
             settings,
             render_mode,

@@ -3,16 +3,12 @@
 import cmath
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from footfall.sims.prosthetics.opensim_package import load_opensim
+from footfall.sims.prosthetics.frame import Doubles
 from footfall.sims.prosthetics.simulator import Simulator
 from footfall.sims.prosthetics.skeleton import Skeleton
-
-Doubles = NDArray[np.float64]
 
 TASK_NAMES = ("clock", "target.forward", "target.side", "target.speed", "target.heading")
 _MOTION = [f"{quantity}.{axis}" for quantity in ("pos", "vel", "rot", "spin") for axis in "xyz"]
@@ -37,8 +33,8 @@ class Features:
         self._shanks = [bodies.index(leg.shank.getName()) for leg in skeleton.legs]
         low_bodies = [name for name in bodies if name.startswith(("talus_", "toes_"))]
         self._low_bodies = [bodies.index(name) for name in low_bodies]
-        self._coordinates = {key: c for leg in skeleton.legs for key, c in leg.coordinates.items()}
-        self._muscles = dict(sorted(skeleton.muscles.items()))
+        muscles, coordinates = sorted(skeleton.muscles), skeleton.coordinates
+        self._muscles = np.array([list(skeleton.muscles).index(name) for name in muscles])
 
         motion = [f"{body}.{part}" for body in (*bodies, "com") for part in _MOTION]
         segments = list(_segment_names(skeleton))
@@ -47,10 +43,10 @@ class Features:
         self._centre = np.array([motion.index(name) for name in centre])
         self.body_names = (
             *segments,
-            *(f"{joint}.{of}.{i}" for joint, i in self._coordinates for of in ("angle", "speed")),
+            *(f"{joint}.{of}.{i}" for joint, i in coordinates for of in ("angle", "speed")),
             *(
                 f"{muscle}.{of}"
-                for muscle in self._muscles
+                for muscle in muscles
                 for of in ("activation", "fiber_length", "fiber_velocity")
             ),
             *centre,
@@ -60,18 +56,11 @@ class Features:
 
     def read(self, target: complex, decisions: int) -> tuple[Doubles, Doubles]:
         """The values of `body_names`, and those of `TASK_NAMES`."""
-        state = self._simulator.state
-        motion, heading = self._motion()
+        simulator = self._simulator
+        facing = simulator.facing() if self._any_heading else 0.0
+        motion = simulator.motion(facing)
+        heading = facing if self._any_heading else float(motion[self._pelvis, _ROT, 1])
         positions = motion[:, _POS]
-        inner: list[float] = []
-        for coordinate in self._coordinates.values():
-            inner += coordinate.getValue(state), coordinate.getSpeedValue(state)
-        for muscle in self._muscles.values():
-            inner += (
-                muscle.getActivation(state),
-                muscle.getFiberLength(state),
-                muscle.getFiberVelocity(state),
-            )
         feet = [
             min(max(level - 10 * height, 0), 1)
             for height in positions[self._low_bodies, 1].tolist()
@@ -80,32 +69,11 @@ class Features:
         gap = positions[self._shanks[0]] - positions[self._shanks[1]]
         feet.append(math.hypot(gap[0], gap[2]))
         seen = self._from_pelvis(motion, heading).ravel()
-        body = np.concatenate([seen[self._segments], inner, seen[self._centre], feet])
+        legs, muscles = simulator.leg_states().ravel(), simulator.muscle_states()[self._muscles]
+        body = np.concatenate(
+            [seen[self._segments], legs, muscles.ravel(), seen[self._centre], feet]
+        )
         return body, self._task(target, decisions, heading)
-
-    def _motion(self) -> tuple[Doubles, float]:
-        """Each body's and the mass centre's motion, [bodies + 1, 4, 3], and the heading ψ."""
-        simulator = self._simulator
-        state = simulator.state
-        facing = simulator.facing() if self._any_heading else 0.0
-        opensim = load_opensim()
-        unturn = opensim.Rotation(-facing, opensim.CoordinateAxis(1))
-        vectors: list[Any] = []
-        for body in simulator.skeleton.bodies.values():
-            transform = body.getTransformInGround(state)
-            rotation = unturn.multiply(transform.R()) if facing else transform.R()
-            vectors += (
-                transform.p(),
-                body.getLinearVelocityInGround(state),
-                rotation.convertRotationToBodyFixedXYZ(),
-                body.getAngularVelocityInGround(state),
-            )
-        model = simulator.model
-        vectors += model.calcMassCenterPosition(state), model.calcMassCenterVelocity(state)
-        unused = np.zeros(6)  # the mass centre's angles and spin
-        motion = np.concatenate([*(vector.to_numpy() for vector in vectors), unused])
-        motion = motion.reshape(-1, 4, 3)
-        return motion, facing if self._any_heading else float(motion[self._pelvis, _ROT, 1])
 
     def _from_pelvis(self, motion: Doubles, heading: float) -> Doubles:
         cos, sin = math.cos(heading), math.sin(heading)

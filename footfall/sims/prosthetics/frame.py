@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
+Doubles = NDArray[np.float64]
+
 FRAME_SECONDS = 0.01
 FALL_HEIGHT = 0.6  # m, of the pelvis
 CONTACT_LOAD = 0.05  # body weights; a foot that carries more is on the ground

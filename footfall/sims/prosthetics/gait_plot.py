@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from footfall.sims.prosthetics.features import Doubles
-from footfall.sims.prosthetics.frame import CONTACT_LOAD
+from footfall.sims.prosthetics.frame import CONTACT_LOAD, Doubles
 from footfall.sims.prosthetics.pose import Pose
 from footfall.sims.prosthetics.simulator import Simulator
 

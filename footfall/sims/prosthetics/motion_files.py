@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from footfall.sims.prosthetics.features import Doubles
+from footfall.sims.prosthetics.frame import Doubles
 from footfall.sims.prosthetics.opensim_package import load_opensim
 from footfall.sims.prosthetics.pose import Pose
 from footfall.sims.prosthetics.simulator import Simulator

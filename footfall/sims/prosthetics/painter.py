@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from footfall.sims.prosthetics.bones import load_bones
-from footfall.sims.prosthetics.features import Doubles
+from footfall.sims.prosthetics.frame import Doubles
 from footfall.sims.prosthetics.pose import Pose
 from footfall.sims.prosthetics.simulator import Simulator
 

@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from footfall.sims.prosthetics.features import Doubles
-from footfall.sims.prosthetics.frame import FRAME_SECONDS, Frame
+from footfall.sims.prosthetics.frame import FRAME_SECONDS, Doubles, Frame
 from footfall.sims.prosthetics.simulator import Simulator
 
 

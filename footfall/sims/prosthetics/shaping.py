@@ -42,6 +42,12 @@ def round_2(move: Move, settings: ProstheticsSettings) -> float:
     return reward - 7 * max(settings.action_floor, move.action_norm)
 
 
+def follow(move: Move, settings: ProstheticsSettings) -> float:
+    """1 / (1 + 2 ‖v − target‖) − 0.02 A. Staying up pays, and walking pays over twice as much."""
+    error = abs(move.after.velocity - move.target)
+    return 1 / (1 + 2 * error) - 0.02 * move.after.effort
+
+
 def tracking(move: Move, settings: LearnToMoveSettings) -> float:
     """10 − c (cv ‖v − target‖ + cm A)"""
     error = abs(move.after.velocity - move.target)
@@ -49,4 +55,4 @@ def tracking(move: Move, settings: LearnToMoveSettings) -> float:
     return 10 - settings.penalty_weight * penalty
 
 
-SHAPINGS_2018 = {"sprint": sprint, "fixed_speed": fixed_speed, "round_2": round_2}
+SHAPINGS_2018 = {"sprint": sprint, "fixed_speed": fixed_speed, "round_2": round_2, "follow": follow}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from footfall.core.errors import InputError, RunError
-from footfall.sims.prosthetics.frame import FRAME_SECONDS, Detail, Frame
+from footfall.sims.prosthetics.frame import FRAME_SECONDS, Detail, Doubles, Frame
 from footfall.sims.prosthetics.opensim_package import load_opensim
 from footfall.sims.prosthetics.skeleton import Skeleton
 
@@ -27,10 +27,7 @@ class BodyState:
 
 
 class Simulator:
-    """`state` is Simbody's, realised to accelerations; `frame` is what rewards read from it."""
-
-    state: Any
-    frame: Frame
+    frame: Frame  # what rewards read
 
     def __init__(self, path: Path, accuracy: float, detail: Detail | None) -> None:
         self._opensim = load_opensim()
@@ -51,6 +48,11 @@ class Simulator:
             self.reset()
         except (InputError, RuntimeError) as error:
             raise InputError(f"cannot use the model {path}: {one_line(error)}") from error
+
+    @property
+    def state(self) -> Any:
+        """Simbody's, realised to accelerations."""
+        return self._state
 
     def _add_controls(self) -> list[Any]:
         opensim = self._opensim
@@ -133,7 +135,7 @@ class Simulator:
         # The next frame starts from these accelerations, under this frame's excitations. The
         # challenges' simulator does the same, and the motion differs without it.
         self.model.realizeAcceleration(state)
-        self.state = state
+        self._state = state
         skeleton = self.skeleton
         position = skeleton.pelvis.getPositionInGround(state)
         velocity = skeleton.pelvis.getLinearVelocityInGround(state)
@@ -149,6 +151,49 @@ class Simulator:
 
     def activations(self) -> list[float]:
         return [muscle.getActivation(self.state) for muscle in self.skeleton.muscles.values()]
+
+    def motion(self, facing: float) -> Doubles:
+        """Each body's and then the mass centre's, [bodies + 1, 4, 3], in the ground's frame.
+
+        The four are position, velocity, XYZ angles from the heading `facing`, and spin.
+        """
+        state, opensim = self.state, self._opensim
+        unturn = opensim.Rotation(-facing, opensim.CoordinateAxis(1))
+        vectors: list[Any] = []
+        for body in self.skeleton.bodies.values():
+            transform = body.getTransformInGround(state)
+            rotation = unturn.multiply(transform.R()) if facing else transform.R()
+            vectors += (
+                transform.p(),
+                body.getLinearVelocityInGround(state),
+                rotation.convertRotationToBodyFixedXYZ(),
+                body.getAngularVelocityInGround(state),
+            )
+        vectors += (
+            self.model.calcMassCenterPosition(state),
+            self.model.calcMassCenterVelocity(state),
+        )
+        unused = np.zeros(6)  # the mass centre's angles and spin
+        return np.concatenate([*(v.to_numpy() for v in vectors), unused]).reshape(-1, 4, 3)
+
+    def leg_states(self) -> Doubles:
+        """[`skeleton.coordinates`, 2]: value and speed."""
+        state, coordinates = self.state, self.skeleton.coordinates.values()
+        return np.array([(each.getValue(state), each.getSpeedValue(state)) for each in coordinates])
+
+    def muscle_states(self) -> Doubles:
+        """[muscles, 3]: activation, fibre length and fibre velocity."""
+        state = self.state
+        return np.array(
+            [
+                (
+                    each.getActivation(state),
+                    each.getFiberLength(state),
+                    each.getFiberVelocity(state),
+                )
+                for each in self.skeleton.muscles.values()
+            ]
+        )
 
     def ground_reactions(self, components: Sequence[int] = range(6)) -> list[list[float]]:
         """For each leg, the ground's force on it (N), and its torque about the origin (N m)."""

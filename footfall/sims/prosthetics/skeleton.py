@@ -36,6 +36,7 @@ class Skeleton:
         self.pelvis = _part(self.bodies, "body", "pelvis")
         self.head = _part(self.bodies, "body", "head")
         self.legs = tuple(self._leg(side) for side in SIDES)
+        self.coordinates = {key: c for leg in self.legs for key, c in leg.coordinates.items()}
         if not self.muscles:
             raise InputError("it has no muscles")
 

@@ -17,8 +17,8 @@ from pydantic import ValidationError
 
 from footfall.core.errors import InputError
 from footfall.core.wire import from_plain, to_plain
-from footfall.sims.prosthetics.features import TASK_NAMES, Doubles, Features
-from footfall.sims.prosthetics.frame import FRAME_SECONDS, Detail
+from footfall.sims.prosthetics.features import TASK_NAMES, Features
+from footfall.sims.prosthetics.frame import FRAME_SECONDS, Detail, Doubles
 from footfall.sims.prosthetics.opensim_package import challenge_model, load_opensim
 from footfall.sims.prosthetics.pose import Pose
 from footfall.sims.prosthetics.settings import WalkingSettings
@@ -68,7 +68,7 @@ class WalkingEnv[TaskT: Task](gymnasium.Env[Doubles, NDArray[np.float32]], ABC):
             path = challenge_model(prosthetic=prosthetic, planar=settings.planar)
         else:
             path = Path(settings.model).expanduser().absolute()
-        self.simulator = Simulator(path, settings.accuracy, detail)
+        self.simulator = self._new_simulator(path, detail)
         self._features = Features(self.simulator, any_heading=any_heading)
         self._clock = _Clock()
         self.frame_listeners: list[Callable[[], None]] = []  # called after each frame
@@ -78,6 +78,9 @@ class WalkingEnv[TaskT: Task](gymnasium.Env[Doubles, NDArray[np.float32]], ABC):
         features, muscles = len(self.feature_names), len(self.muscle_names)
         self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (features,), np.float64)
         self.action_space = gymnasium.spaces.Box(0, 1, (muscles,), np.float32)
+
+    def _new_simulator(self, path: Path, detail: Detail | None) -> Simulator:
+        return Simulator(path, self._settings.accuracy, detail)
 
     @abstractmethod
     def _new_task(self) -> TaskT: ...
