@@ -14,7 +14,7 @@ _ENTRY_POINTS = {
     "footfall/ProstheticsTwin-v0": "footfall.sims.prosthetics.twin.env:ProstheticsTwinEnv",
     "footfall/LearnToMove-v0": "footfall.sims.prosthetics.envs:LearnToMoveEnv",
 }
-OPENSIM_ENVS = tuple(_ENTRY_POINTS)
+OPENSIM_ENVS = ("footfall/Prosthetics-v0", "footfall/LearnToMove-v0")
 
 # These envs end their own episodes by counting frames, so Gymnasium's limit must never come first.
 UNREACHED_STEP_LIMIT = 10**9
