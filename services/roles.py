@@ -26,7 +26,8 @@ from footfall.sims.task_sets import task_envs
 
 def worker_setup(config: Config, cpus: float) -> WorkerSetup:
     # A worker imports a `module:Id` itself; a plain id may be known to this process alone.
-    ids = dict.fromkeys(env.id for env in task_envs(config.env) if ":" not in env.id)
+    envs = (env for each in config.stage_envs + config.evaluation_envs for env in task_envs(each))
+    ids = dict.fromkeys(env.id for env in envs if ":" not in env.id)
     specs = tuple(cloudpickle.dumps(find_spec(id)) for id in ids)  # type: ignore[no-untyped-call]
     return WorkerSetup(config.workers, cpus, specs, tuple(sys.path))
 

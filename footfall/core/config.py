@@ -103,6 +103,9 @@ class StageConfig(Section):
     env: EnvChanges = setting(EnvChanges(), "How the env differs in this stage.")
     until: Goal = setting(Goal(), "The stage ends when one evaluation meets all of these.")
     steps: int | None = setting(None, "The stage ends after this many steps at the latest.", ge=1)
+    keep_replay: bool = setting(
+        False, "Go on learning from the steps of the stage before. Its reward must be the same."
+    )
 
 
 @dataclass(frozen=True)

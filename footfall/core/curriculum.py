@@ -75,7 +75,10 @@ class Curriculum:
     @property
     def oldest_kept(self) -> int:
         """The first stage whose steps are learned from. Another start changes no reward."""
-        return 0 if self.backward else self.stage
+        stage = 0 if self.backward else self.stage
+        while stage and self.stages[stage].keep_replay:
+            stage -= 1
+        return stage
 
     @property
     def in_last_stage(self) -> bool:

@@ -174,6 +174,7 @@ class EnvConfig(Section):
 
 @dataclass(frozen=True)
 class EnvChanges(Section):
+    id: str | None = setting(None, "Another simulator, with the same spaces and arguments.")
     kwargs: dict[str, Any] = setting({}, "Arguments that are added to the env's, or replace them.")
     wrappers: tuple[WrapperConfig, ...] | None = setting(None, "Replaces the env's wrappers.")
     time_limit: int | None = setting(None, "Replaces the env's time limit.", ge=1)
@@ -183,6 +184,7 @@ class EnvChanges(Section):
     def apply(self, env: EnvConfig) -> EnvConfig:
         return replace(
             env,
+            id=self.id or env.id,
             kwargs=env.kwargs | self.kwargs,
             wrappers=env.wrappers if self.wrappers is None else self.wrappers,
             time_limit=self.time_limit or env.time_limit,

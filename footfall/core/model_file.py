@@ -33,6 +33,7 @@ MODEL_FORMAT = 1
 MAX_MODEL_BYTES = 2**31
 MAX_NETWORK_BYTES = 2**14  # of the header's algorithm settings, which bounds the number of layers
 _HEADER = "footfall"
+_SHIPPED = Path(__file__).parents[1] / "models"
 _POLICY = "model."
 CHECKSUM = "checksum"  # in the metadata: the CRC-32 of all the file but this key and its digits
 _SEAL, _DIGITS = f'"{CHECKSUM}":"'.encode(), 8
@@ -76,7 +77,8 @@ class Model:
 
     @classmethod
     def read(cls, path: Path) -> Model:
-        """The model in a model file or a checkpoint."""
+        """The model in a model file or a checkpoint, or one that footfall ships."""
+        path = locate(path)
         try:
             if path.stat().st_size > MAX_MODEL_BYTES:
                 raise InputError(f"{path} is larger than a model can be (2 GiB)")
@@ -153,6 +155,12 @@ class Model:
         import torch
 
         policy.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+
+
+def locate(path: Path) -> Path:
+    """A shipped model's name stands for its file, unless a file of the user's has that name."""
+    shipped = {Path(file.stem): file for file in _SHIPPED.glob("*.safetensors")}
+    return shipped[path] if path in shipped and not path.is_file() else path
 
 
 def is_sealed(data: bytes) -> bool:

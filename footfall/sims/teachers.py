@@ -50,10 +50,10 @@ def _in_history(name: str, env: gym.Env[Any, Any], history: History) -> Teacher:
 def _teacher(name: str, env: gym.Env[Any, Any]) -> Teacher:
     advised = _advised(env)
     if file := teacher_file(name):
-        from footfall.core.model_file import Model  # these two load torch, and this module
+        from footfall.core.model_file import Model, locate  # these two load torch, and this module
         from footfall.sims.task import spaces_of
 
-        if not file.is_file():
+        if not locate(file).is_file():
             raise InputError(
                 f"the teacher {name} is no file: give `{EXPERT}`, a model or a module:function"
             )

@@ -26,10 +26,9 @@ class ProstheticsEnv(WalkingEnv[Task2018]):
     """NeurIPS 2018, AI for Prosthetics. Its arguments are the fields of `ProstheticsSettings`."""
 
     task_type = Task2018
-    settings_type = ProstheticsSettings
 
     def __init__(self, render_mode: str | None = None, **kwargs: Any) -> None:
-        self.settings = settings = self.settings_type.parse(kwargs)
+        self.settings = settings = ProstheticsSettings.parse(kwargs)
         super().__init__(
             settings,
             render_mode,

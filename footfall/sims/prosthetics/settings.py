@@ -60,6 +60,10 @@ class ProstheticsSettings(WalkingSettings):
         None, "The reward to train on; null is the env reward."
     )
     action_floor: float = setting(0.75, "Excitations with a smaller norm save nothing.", ge=0)
+    # Both simulators take every argument, so that one config serves the two.
+    substeps: int = setting(
+        10, "The twin's steps in a frame, in place of `accuracy`.", ge=2, le=1000
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -67,16 +71,6 @@ class ProstheticsSettings(WalkingSettings):
             raise InputError("round 1's target is always 3 m/s: leave out speed, or use round 2")
         if self.speed_limits[0] > self.speed_limits[1]:
             raise InputError(f"speed_limits {list(self.speed_limits)} must be [lowest, highest]")
-
-
-@dataclass(frozen=True)
-class TwinSettings(ProstheticsSettings):
-    substeps: int = setting(10, "The integrator's steps in a frame.", ge=2, le=1000)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.accuracy != WalkingSettings.accuracy:
-            raise InputError("accuracy is for OpenSim's integrator: the twin's has substeps")
 
 
 @dataclass(frozen=True)

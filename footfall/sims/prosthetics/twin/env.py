@@ -4,15 +4,11 @@ from pathlib import Path
 
 from footfall.sims.prosthetics.envs import ProstheticsEnv
 from footfall.sims.prosthetics.frame import Detail
-from footfall.sims.prosthetics.settings import TwinSettings
 from footfall.sims.prosthetics.simulator import Simulator
 
 
 class ProstheticsTwinEnv(ProstheticsEnv):
-    """The 2018 challenge on the body's twin. Its arguments are the fields of `TwinSettings`."""
-
-    settings_type = TwinSettings
-    settings: TwinSettings
+    """The 2018 challenge on the body's twin, with the same arguments, features and rewards."""
 
     def _new_simulator(self, path: Path, detail: Detail | None) -> Simulator:
         # Not above, so that a missing extra is named before Numba is missed.

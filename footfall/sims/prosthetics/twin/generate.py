@@ -27,7 +27,8 @@ _FORCES = (
 
 @dataclass(frozen=True)
 class Blueprint:
-    skeleton: Any  # MuJoCo's model
+    spec: Any  # MuJoCo's description of the skeleton
+    skeleton: Any  # and its model
     pose: Doubles  # of its joints; a locked one stays there
     parts: Parts
     coordinates: tuple[str, ...]  # those that are free, in the state's order
@@ -89,7 +90,8 @@ class _Reader:
             _records(parts.LIMIT, self._on_free(limits, self._limit)),
             _records(parts.SPRING, self._on_free(springs, _spring)),
         )
-        return Blueprint(skeleton, np.array([self._pose[n] for n in joints]), made, (*self._free,))
+        pose = np.array([self._pose[name] for name in joints])
+        return Blueprint(self._spec, skeleton, pose, made, (*self._free,))
 
     def _attach(self, name: str, parent: Any) -> None:
         for joint in self._model.getJointSet():
