@@ -152,6 +152,15 @@ def test_a_new_stage_keeps_the_weights_and_starts_an_empty_replay(new_training, 
     assert_equal_tensors(before, resumed.algorithm.state_dict())
 
 
+def test_a_stage_may_keep_the_replay_through_a_resume(new_training, stream):
+    settings = AIM | {"curriculum": [{"steps": 200}, {"keep_replay": True}]}
+    training = new_training(settings)
+    train(training, stream(training), 10)
+    training.advance()
+    resumed = new_training(settings)
+    assert (resumed.curriculum.stage, len(training.feed), len(resumed.feed)) == (1, 207, 207)
+
+
 def test_a_checkpoint_is_a_model_file_with_a_json_header(new_training, tmp_path):
     new_training(AIM)
     data = (tmp_path / "run/checkpoints/000000.safetensors").read_bytes()
