@@ -43,9 +43,9 @@ def round_2(move: Move, settings: ProstheticsSettings) -> float:
 
 
 def follow(move: Move, settings: ProstheticsSettings) -> float:
-    """1 / (1 + 2 ‖v − target‖) − 0.02 A. Staying up pays, and walking pays over twice as much."""
+    """max(0, 1 − 0.75 ‖v − target‖) − 0.01 A. Standing earns too little to be settled for."""
     error = abs(move.after.velocity - move.target)
-    return 1 / (1 + 2 * error) - 0.02 * move.after.effort
+    return max(0, 1 - 0.75 * error) - 0.01 * move.after.effort
 
 
 def tracking(move: Move, settings: LearnToMoveSettings) -> float:
