@@ -42,7 +42,7 @@ class Learner:
         self.training = training
         self.actors_report: ActorsReport | None = None
         self.evaluator_report: EvaluatorReport | None = None
-        self.on_reports: Callable[[], None] = lambda: None  # called whenever they have been read
+        self.on_reports: list[Callable[[], None]] = []  # called whenever they have been read
         self._courier = Courier(hub, recalled=lambda: self._must_end_now)
         self._requests = requests
         self._address = address
@@ -214,7 +214,8 @@ class Learner:
             training.last_number = max(training.last_number, int(latest.id))
             if training.config.env.task_sampling == "learning":
                 training.curriculum.note(latest)
-        self.on_reports()
+        for listener in self.on_reports:
+            listener()
 
     @property
     def _round_is_learned(self) -> bool:

@@ -90,7 +90,7 @@ def launch(
                 if config.one_process:
                     show(role.status())
 
-            learner.on_reports = on_reports
+            learner.on_reports.append(on_reports)
             return learner
 
         return role.train(hub, sources.file, task, new_learner)

@@ -37,7 +37,7 @@ from footfall.services import request_files
 from footfall.services.config_watch import ActorCountWatch
 from footfall.services.lifetime import in_background
 from footfall.services.metrics import Report, scalars, serve_metrics
-from footfall.services.progress_files import ProgressFiles, stopped
+from footfall.services.progress_files import ProgressFiles, read_status, resuming, stopped
 from footfall.services.rpc.interfaces import ZooShelf
 from footfall.services.rpc.server import serve_rpc
 from footfall.services.run_directory import RunDirectory
@@ -87,6 +87,7 @@ class LearnerRole:
         self._address = self._metrics_url = ""
         self._watches: list[ActorCountWatch] = []
         self._followers = ExitStack()
+        self._files = ProgressFiles(directory.path)
         self._fitting: Callable[[int | None], int] | None = None  # until the user gives a count
         self._history: deque[tuple[float, int, int]] = deque(maxlen=10)
 
@@ -143,6 +144,7 @@ class LearnerRole:
             training = Training(config, record.id, record.task.spaces, path, task.course)
             new_learner = new_learner or Learner
             learner = new_learner(training, hub, self._requests, self._address, actors_task)
+            learner.on_reports.append(lambda: self._files.note(learner.evaluator_report))
             self.learner = learner
             wandb = logging_to_wandb(record, path, lambda: scalars(self._reports()))
             self._followers.enter_context(wandb)
@@ -236,17 +238,23 @@ class LearnerRole:
         return [report for report in reports if report]
 
     def _keep_reporting(self, show: Callable[[Status], None], stop: threading.Event) -> None:
-        with closing(ProgressFiles(self._directory.path)) as files:
+        before = None
+        with suppress(InputError):
+            before = read_status(self._directory.path)
+        with closing(self._files) as files:
             while True:
-                status, ending = self.status(), stop.is_set()
+                ending, has_loaded = stop.is_set(), self.learner is not None
+                status = self.status()
                 if ending:
                     status = stopped(status, "stopped" if status.running else status.activity)
-                if self.learner or not self._directory.record():  # or a run's figures would be 0
+                if has_loaded or not self._directory.record():
                     files.write(status, scalars(self._reports()))
+                elif before:  # a start that comes to nothing leaves the run as it was
+                    files.write(before if ending else resuming(before, status))
                 if ending:
                     return
                 show(status)
-                if self.learner:
+                if has_loaded:
                     self._history.append((time.monotonic(), status.steps, status.updates))
                 request_files.answer(self._directory.path, self)
                 if status.running:

@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ from pydantic import ValidationError
 from footfall.core.errors import InputError
 from footfall.core.files import write_atomically
 from footfall.core.machine import this_process
-from footfall.core.reports import Process, Status
+from footfall.core.reports import EvaluatorReport, Process, Status
 from footfall.core.scores import ZooEntry
 from footfall.core.timer import Timer
 from footfall.core.wire import from_json, from_plain, to_json, to_plain
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 STATUS_FILE = "status.json"
 PROGRESS_FILE = "progress.jsonl"
 STALE_SECONDS = 60.0  # for a run on another host, whose process cannot be looked at
+THINNING = 250  # every evaluation of twice as many checkpoints is kept; 1,700 of 60,000
 _INFO = "actors/info_mean/"
 
 
@@ -41,6 +43,7 @@ class Moment:
     latest: ZooEntry | None  # these two without their seeds
     best: ZooEntry | None  # and this without its tasks
     training_return: float | None = None  # the mean env reward of the actors' recent episodes
+    evaluations: tuple[ZooEntry, ...] = ()  # others since the line before, also without seeds
 
 
 class ProgressFiles:
@@ -49,11 +52,23 @@ class ProgressFiles:
         self._timer = Timer(2)
         self._board: Any = None
         self._failed = self._ended = False
+        self._evaluations: deque[ZooEntry] = deque()
+        self._next_id = 0
 
-    def write(self, status: Status, scalars: dict[str, float]) -> None:
+    def note(self, report: EvaluatorReport | None) -> None:
+        """Keeps new evaluations for the next line. Which ones never depends on their scores."""
+        for entry in (*report.earlier, report.latest) if report and report.latest else ():
+            if (id := int(entry.id)) >= self._next_id:
+                self._next_id = id + max(1, id // THINNING)
+                self._evaluations.append(entry)
+
+    def write(self, status: Status, scalars: dict[str, float] | None = None) -> None:
+        """Without `scalars` only `status.json` is written."""
         try:
             write_atomically(self._run_dir / STATUS_FILE, to_json(status), durable=False)
-            if status.steps and not self._ended and (self._timer.due() or not status.running):
+            if scalars is None or not status.steps or self._ended:
+                return
+            if self._timer.due() or not status.running:
                 self._ended = not status.running
                 self._append(status, scalars)
         except OSError as error:  # the learner decides whether the run can go on
@@ -74,11 +89,14 @@ class ProgressFiles:
             for tag, value in scalars.items()
             if tag.startswith(_INFO)
         }
-        for entry in filter(None, (line["latest"], line["best"])):
+        noted = [self._evaluations.popleft() for _ in range(len(self._evaluations))]
+        latest = status.latest and status.latest.id
+        line["evaluations"] = [to_plain(entry) for entry in noted if entry.id != latest]
+        for entry in _entries(line):
             del entry["seeds"]
-        # With 50 tasks, these would be three quarters of the file.
-        for task in line["latest"]["tasks"] if line["latest"] else ():
-            del task["success_rate_interval"]
+            # With 50 tasks, these would be three quarters of the file.
+            for task in entry["tasks"]:
+                del task["success_rate_interval"]
         if line["best"]:
             del line["best"]["tasks"]
         text = json.dumps(line).encode() + b"\n"
@@ -108,11 +126,15 @@ def read_progress(run_dir: Path) -> Iterator[Moment]:
         for text in file:
             try:
                 line = json.loads(text)
-                for entry in filter(None, (line["latest"], line["best"])):
+                for entry in _entries(line):
                     entry["seeds"] = ()
                 yield from_plain(Moment, line)
             except (ValueError, KeyError, TypeError):
                 continue
+
+
+def _entries(line: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    return filter(None, (line["latest"], line["best"], *line.get("evaluations", ())))
 
 
 def read_status(run_dir: Path) -> Status:
@@ -144,6 +166,12 @@ def stopped(status: Status, activity: str) -> Status:
         address=None,
         metrics_url=None,
     )
+
+
+def resuming(before: Status, now: Status) -> Status:
+    """`now`, of a learner that has not loaded yet, with the figures that its run had `before`."""
+    kept = ("steps", "updates", "seconds", "stage", "start", "replay_size", "latest", "best")
+    return replace(now, **{name: getattr(before, name) for name in kept})
 
 
 def _alive(status: Status) -> bool:

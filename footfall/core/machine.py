@@ -57,7 +57,7 @@ def _numbers(*paths: Path) -> list[int]:
 def _groups(root: Path, controller: str) -> list[Path]:
     """This process's cgroup and those above it. Version 2 has no controller's name."""
     own = Path()
-    for line in OWN_GROUPS.read_text().splitlines() if psutil.LINUX else ():
+    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else ():
         _, controllers, path = line.split(":", 2)
         if controller in controllers.split(","):
             own = Path(path.lstrip("/"))

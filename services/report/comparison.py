@@ -169,7 +169,7 @@ def _curve(run: Run, score: str, over: str) -> tuple[Numbers, Numbers] | None:
         return None
     points = {
         getattr(entry, over): value
-        for entry in run.scored
+        for entry in run.sample
         if (value := value_of(entry, score)) is not None
     }
     if not points:
@@ -199,7 +199,7 @@ def _short(group: Group) -> list[Run]:
         status, stop = run.status, run.record.config.stop
         if status is None or status.activity != "finished":
             return not (status and status.running)
-        if stop.minutes and status.seconds >= 0.9 * 60 * stop.minutes:
+        if status.finished or (stop.minutes and status.seconds >= 0.9 * 60 * stop.minutes):
             return False
         if stop.steps:
             return status.steps < stop.steps

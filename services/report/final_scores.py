@@ -106,7 +106,7 @@ class Scorer:
         self, model: Model, env: EnvConfig, seeds: range, sources: Mapping[str, str]
     ) -> list[Episode]:
         with without_collections():
-            from footfall.actors.player import Jobs, Player
+            from footfall.actors.player import JOB_WIDTH, Jobs, Player
             from footfall.actors.shift import Shift
             from footfall.sims.task import describe
 
@@ -116,7 +116,8 @@ class Scorer:
             task = describe([env])
             if difference := model.header.spaces.difference(task.spaces):
                 raise InputError(f"its model does not fit {env.id}: {difference}")
-            self._player, self._sources = Player(*wanted, task.sources), task.sources
+            width = min(len(seeds), JOB_WIDTH)  # the policy would also compute idle rows
+            self._player, self._sources = Player(*wanted, task.sources, width), task.sources
         if name := first_changed(sources, self._sources):
             raise InputError(f"{name} has changed since it was trained")
         self._player.accept(Jobs(b"", env, tuple(seeds)), model.exact_policy())

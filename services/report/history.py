@@ -23,6 +23,7 @@ class Stretch:
 class History:
     stretches: list[Stretch] = field(default_factory=list)
     scored: dict[str, ZooEntry] = field(default_factory=dict)  # by id; the zoo forgets most
+    sampled: set[str] = field(default_factory=set)  # those known whatever their scores were
     resumes: int = 0
 
     @classmethod
@@ -32,8 +33,9 @@ class History:
             if best := now.best:
                 known = history.scored.get(best.id, best)
                 history.scored[best.id] = replace(best, tasks=known.tasks) if known.tasks else best
-            if now.latest:
-                history.scored[now.latest.id] = now.latest
+            for entry in filter(None, (*now.evaluations, now.latest)):
+                history.scored[entry.id] = entry
+                history.sampled.add(entry.id)
             if before and _resumed(before, now):
                 history._go_back_to(now)
             elif before and now.seconds > before.seconds:  # the clock stops for the last scoring

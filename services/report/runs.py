@@ -65,6 +65,14 @@ class Run:
         return sorted(by_id.values(), key=lambda entry: (entry.steps, entry.updates))
 
     @cached_property
+    def sample(self) -> list[ZooEntry]:
+        """`scored`, without those that are known only for a record: they would lift a curve."""
+        if self.visits or not self.history.sampled:
+            return self.scored
+        ids = self.history.sampled | {self.scored[-1].id}
+        return [entry for entry in self.scored if entry.id in ids]
+
+    @cached_property
     def timeline(self) -> list[ZooEntry | Stretch]:
         known: list[ZooEntry | Stretch] = [*self.scored, *self.history.stretches]
         return sorted(known, key=lambda each: (each.stage, each.steps))

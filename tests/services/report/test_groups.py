@@ -236,3 +236,20 @@ def test_a_folder_of_many_runs_gives_a_short_page_from_the_command(run_of, user,
         "Figures show the 8 groups that ended best, of 10",
     ]
     assert (answer["videos"], page.read_text().count('role="img"')) == (0, 3)
+
+
+def test_a_curve_is_not_lifted_by_an_evaluation_that_is_known_only_for_its_record(run_of, reported):
+    path = run_of("a", 0, curve=[(100, -9), (200, 50), (300, -9)])
+    first, record, last = map(json.loads, (path / "progress.jsonl").read_text().splitlines())
+    lines = first, last | {"best": record["latest"]}
+    (path / "progress.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    _, rows = reported(episodes=0)
+    values = {r["value"] for r in rows if (r["kind"], r["score"]) == ("steps", "env_reward")}
+    assert set(map(float, values)) == {-9}
+
+
+def test_a_run_that_has_met_its_return_has_not_ended_early(run_of, reported):
+    stop = {"stop.steps": 10**6, "stop.env_reward": -200}
+    run_of("met", 0, stop, stopped_by="return", finished=True)
+    run_of("stopped", 1, stop, stopped_by="stop")
+    assert reported(episodes=0)[0].groups[0]["ended_early"] == ["stopped"]
