@@ -115,7 +115,7 @@ class Planner:
     def config(self, path: Path, env: EnvConfig) -> Config:
         """The user's settings over a model's env. This imports nothing."""
         require_consent(path, env, self._given)
-        if (key := env_key(env)) not in self._configs:
+        if (key := _with_info(env)) not in self._configs:
             base = {"env": to_plain(env), "evaluation": {"seed": FRESH_SEED}}
             config = self._sources.config(base)
             self._configs[key] = replace(config, env=config.env.edited_from(env), curriculum=())
@@ -137,7 +137,7 @@ class Planner:
             from footfall.sims.info_numbers import require_given
             from footfall.sims.task import describe
 
-        if (key := f"{env_key(env.build)} {env.info}") not in self._tasks:
+        if (key := _with_info(env.build)) not in self._tasks:
             try:
                 self._tasks[key] = describe([env.build])
                 require_given([env.build])
@@ -159,6 +159,10 @@ def env_key(env: EnvConfig) -> str:
     return json.dumps(to_plain(replace(env, info={})), sort_keys=True)
 
 
+def _with_info(env: EnvConfig) -> str:
+    return f"{env_key(env)} {env.info}"
+
+
 def require_consent(path: Path, env: EnvConfig, given: dict[str, Any]) -> None:
     """Code or a teacher's file that a model file names is used only if the user names it too."""
     options = {}
@@ -175,7 +179,7 @@ def require_consent(path: Path, env: EnvConfig, given: dict[str, Any]) -> None:
     # Only a whole list counts: a key such as `env.wrappers.0.kwargs` names no code.
     missing = [text for key, text in options.items() if isinstance(given.get(key, {}), dict)]
     named = given["kwargs"] if isinstance(given.get("kwargs"), dict) else {}
-    # Whatever its id, for the user's settings may hand these arguments to a robot.
+    # Whatever its id: the user may give another, and any id may be registered for a robot.
     missing += [_set(f"kwargs.{k}", v) for k, v in code_in(env.kwargs).items() if k not in named]
     if missing:
         raise InputError(

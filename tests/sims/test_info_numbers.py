@@ -1,13 +1,17 @@
 """`env.info`, from an env's steps to the scores."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from scipy import stats
 
 from footfall import InputError
+from footfall.core.env_config import EnvConfig
 from footfall.core.scores import Episode
 from footfall.evaluator.scoring import score
+from footfall.services.model_jobs import Planner
 from footfall.services.settings.sources import Sources
 from footfall.services.task_checks import check_tasks
 from footfall.sims.simulator import Simulator
@@ -72,3 +76,9 @@ def test_scores_leave_faults_out_and_weigh_tasks_alike():
     expected = stats.ttest_1samp(values, 0).confidence_interval()
     assert scores.info_interval("energy") == pytest.approx(expected, rel=1e-3)
     assert score([*episodes, Episode(0, info={"energy": 5}, task="b")]).info == {"energy": 4}
+
+
+def test_each_model_of_several_keeps_its_own_names():
+    planner = Planner(Sources())
+    for names in {}, {"reward_ctrl": "sum"}, {"x_velocity": "mean"}:
+        assert planner.config(Path("model"), EnvConfig("Hopper-v5", info=names)).env.info == names

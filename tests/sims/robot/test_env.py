@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -189,6 +190,12 @@ def test_a_model_runs_its_reward_only_when_the_user_names_it(project, as_task):
         with pytest.raises(InputError, match=r"if you trust it, add --set .*reward\.py:walk"):
             Planner(Sources(None, (other,))).config(Path("model"), env)
     assert Planner(Sources(None, (given,))).config(Path("model"), env).env == env
+
+
+def test_a_model_of_another_id_cannot_bring_a_reward_to_a_robot(project):
+    env = replace(env_of(project), id="Hopper-v5")
+    with pytest.raises(InputError, match=r"if you trust it, add --set .*reward\.py:walk"):
+        Planner(Sources(None, ({"env": ROBOT},))).config(Path("model"), env)
 
 
 def test_threads_give_the_same_episodes_under_drawn_physics(project):
