@@ -135,3 +135,34 @@ def test_a_users_own_program_trains_stages_that_end_by_score_or_by_budget(user):
         (2, 30),
     ]
     assert 300 <= user.json("status", run)["replay_size"] < 400
+
+
+INTERRUPTED = """
+import footfall
+from footfall.learner.checkpoints import Checkpoints
+from pathlib import Path
+
+def raising(error):
+    def callback(news):
+        seen.append(news.steps)
+        raise error
+    return callback
+
+seen = []
+usual = {"env": "toy_envs:Clock-v0", "run_dir": "run", "actors": 1, "minutes": 3}
+usual["set"] = {"learner.warmup_steps": 100, "evaluation.episodes": 2}
+try:
+    footfall.train(on_episode=raising(KeyError("typo")), **usual)
+except KeyError:
+    saved = Checkpoints(Path("run")).newest_whole().model.header.origin.steps
+    print("calls:", len(seen), "saved:", saved >= seen[0])
+result = footfall.train(on_evaluation=raising(footfall.StopTraining), **usual)
+print(result.stopped_by, result.steps > saved)
+"""
+
+
+@pytest.mark.long
+def test_a_callback_fails_a_run_on_ray_and_another_stops_it_once_resumed(user):
+    command = [sys.executable, "-c", INTERRUPTED]
+    output = subprocess.check_output(command, cwd=user.folder, text=True, timeout=500)
+    assert output == "calls: 1 saved: True\nstop True\n"
