@@ -23,6 +23,7 @@ from footfall.services.lifetime import in_background, on_signals
 from footfall.services.ray_start import head_start
 from footfall.services.run_directory import RunDirectory
 from footfall.services.settings.sources import Sources
+from footfall.sims.named_code import users_lines
 
 if TYPE_CHECKING:
     from footfall.learner.loop import Learner
@@ -55,7 +56,8 @@ def launch(
             from footfall.services.learner_role import LearnerRole
             from footfall.sims.factory import announce_default_limit
 
-        task = check(config, directory)
+        with _uncovering_the_users_error(config):
+            task = check(config, directory)
         role = LearnerRole(config, directory, requests)
         stack.enter_context(directory.locked())
         stack.enter_context(directory.zoo_locked())
@@ -114,6 +116,18 @@ def _raising_the_users_error(requests: Requests) -> Iterator[None]:
             raise
     if requests.error:
         raise requests.error
+
+
+@contextmanager
+def _uncovering_the_users_error(config: Config) -> Iterator[None]:
+    """In one process, an error in building the user's env goes up as one in its steps does."""
+    try:
+        yield
+    except InputError as error:
+        cause = error.__cause__
+        if config.one_process and config.workers.raise_errors and cause and users_lines(cause):
+            raise cause from cause.__cause__
+        raise
 
 
 @contextmanager

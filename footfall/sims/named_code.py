@@ -2,6 +2,8 @@
 
 import importlib
 import sys
+import sysconfig
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,21 @@ def import_module(module: str) -> Any:
         return importlib.import_module(module)
     except Exception as error:
         raise InputError(f"cannot import {module}: {in_one_line(error)}") from error
+
+
+def users_lines(error: BaseException) -> list[str]:
+    """Where an error passed through code that is neither footfall's nor installed."""
+    return [
+        f"{file}, line {line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not str(frame.f_globals.get("__name__")).startswith("footfall.")
+        and (file := Path(frame.f_code.co_filename)).is_file()
+        and not (is_installed(file) or file.is_relative_to(sysconfig.get_path("stdlib")))
+    ]
+
+
+def is_installed(file: Path) -> bool:
+    return bool({"site-packages", "dist-packages"} & set(file.parts))
 
 
 def in_one_line(error: Exception) -> str:

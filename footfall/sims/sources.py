@@ -21,7 +21,7 @@ import gymnasium as gym
 from footfall.core.env_config import EXPERT, EnvConfig
 from footfall.core.robot_config import is_robot
 from footfall.sims import factory
-from footfall.sims.named_code import find_code
+from footfall.sims.named_code import find_code, is_installed
 from footfall.sims.script import Script
 from footfall.sims.task_sets import task_set
 from footfall.sims.teachers import teacher_file
@@ -120,7 +120,7 @@ def _modules(roots: set[str], imported: Iterable[str]) -> Iterator[tuple[str, Pa
         spec = _spec(name)
         if not (spec and spec.origin and (file := Path(spec.origin)).is_file()):
             continue
-        if {"site-packages", "dist-packages"} & set(file.parts):
+        if is_installed(file):
             if name.partition(".")[0] not in packages or installed == MOST_INSTALLED_MODULES:
                 continue
             installed += 1

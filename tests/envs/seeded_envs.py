@@ -17,10 +17,12 @@ class Sloppy(Aim):
 
 
 class Buggy(Aim):
-    """At its 30th step it raises, stops in the debugger, or hangs."""
+    """It fails to build, or at its 30th step it raises, stops in the debugger, or hangs."""
 
     def __init__(self, bug):
         super().__init__()
+        if bug == "build":
+            raise FileNotFoundError("no body file")
         self.bug, self.age = bug, 0
 
     def step(self, action):
@@ -35,5 +37,16 @@ class Buggy(Aim):
         return super().step(action)
 
 
+class Heavy(Aim):
+    """Computes for 3 ms a step."""
+
+    def step(self, action):
+        until = time.thread_time() + 0.003
+        while time.thread_time() < until:
+            pass
+        return super().step(action)
+
+
+gym.register("Heavy-v0", Heavy, max_episode_steps=5)
 gym.register("Sloppy-v0", Sloppy, max_episode_steps=5)
 gym.register("Buggy-v0", Buggy, max_episode_steps=5)

@@ -148,6 +148,22 @@ def test_an_envs_error_is_raised_as_itself_or_else_counted(train):
     assert read_status(result.run_dir).faults > 0
 
 
+def test_a_constructors_error_is_raised_as_itself_and_a_wrong_argument_in_one_line(train):
+    buggy = {"env": "seeded_envs:Buggy-v0", "env.kwargs": {"bug": "build"}}
+    with pytest.raises(FileNotFoundError, match="no body file") as raised:
+        train("run", buggy)
+    assert traceback.extract_tb(raised.tb)[-1].filename == seeded_envs.__file__
+    with pytest.raises(footfall.InputError, match="unexpected keyword argument 'bgu'"):
+        train("run", buggy | {"env.kwargs": {"bgu": "build"}})
+
+
+@pytest.mark.parametrize(("envs", "is_advised"), [(8, True), (4, False)])
+def test_a_slow_env_gets_advice_unless_its_settings_were_chosen(train, caplog, envs, is_advised):
+    slow = {"env": "seeded_envs:Heavy-v0", "actors.envs": envs, "steps": 64}
+    train("run", OFF_POLICY | slow)
+    assert ("--set learner.updates_per_step=0.5" in caplog.text) is is_advised
+
+
 PROGRAM = """
 import atexit, sys
 from footfall.services.cli.main import main

@@ -17,7 +17,7 @@ from footfall.core.wire import from_plain
 from footfall.sims.factory import as_number
 from footfall.sims.robot import body
 from footfall.sims.robot.body import Values
-from footfall.sims.robot.files import Functions, locate, model_files
+from footfall.sims.robot.files import Functions, blaming, locate, model_files
 
 USUAL_STEP_SECONDS = 0.02
 
@@ -36,7 +36,7 @@ class Robot(MujocoEnv, gym.utils.EzPickle):
         gym.utils.EzPickle.__init__(self, **arguments)
         self.config = config = _validated(arguments)
         path, self.functions = locate(config.xml_file, "xml_file"), Functions()
-        with self.functions.blaming(f"load {config.xml_file}"):
+        with blaming(f"load {config.xml_file}"):
             super().__init__(
                 str(path),
                 1,
@@ -121,7 +121,7 @@ class Robot(MujocoEnv, gym.utils.EzPickle):
 
     def _rehearse(self) -> None:
         """Calls each function once, so that a mistake in one is told before a run begins."""
-        with self.functions.blaming("run the robot's functions"):
+        with blaming("run the robot's functions"):
             self.np_random = np.random.default_rng(0)
             size = len(self.reset_model())
             self.info = {"energy": 0.0}

@@ -4,7 +4,6 @@ import logging
 import os
 import runpy
 import sys
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -15,7 +14,7 @@ import mujoco
 
 from footfall.core.errors import InputError, nearest
 from footfall.core.robot_config import Code
-from footfall.sims.named_code import find_code, in_one_line
+from footfall.sims.named_code import find_code, in_one_line, users_lines
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +53,18 @@ def model_files(name: str, path: Path, model: Any) -> dict[str, Path]:
     }
 
 
+@contextmanager
+def blaming(doing: str) -> Iterator[None]:
+    """Words any error as one line, with the last place in the user's files that it passed."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        where = f" ({lines[-1]})" if (lines := users_lines(error)) else ""
+        raise InputError(f"cannot {doing}{where}: {in_one_line(error)}") from error
+
+
 class Functions:
     """Runs each file once for each env, so envs on several threads share none of its globals."""
 
@@ -82,24 +93,11 @@ class Functions:
         found: Callable[..., Any] = function
         return found
 
-    @contextmanager
-    def blaming(self, doing: str) -> Iterator[None]:
-        """Words any error as one line, with the last place in the user's files that it passed."""
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:
-            own = set(map(str, self.files.values()))
-            frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in own]
-            where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-            raise InputError(f"cannot {doing}{where}: {in_one_line(error)}") from error
-
     def _run(self, name: str, key: str) -> dict[str, Any]:
         if name not in self._globals:
             self.files[name] = path = locate(name, key)
             if (folder := str(path.parent)) not in sys.path:
                 sys.path.append(folder)  # for the modules beside it
-            with self.blaming(f"load {name}"):
+            with blaming(f"load {name}"):
                 self._globals[name] = runpy.run_path(str(path))
         return self._globals[name]
