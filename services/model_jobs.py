@@ -110,6 +110,7 @@ class Planner:
         self._every_task = every_task
         self._given = sources.plain().get("env", {})
         self._configs: dict[str, Config] = {}
+        self._absent: dict[str, list[str]] = {}
         self._tasks: dict[str, Task | InputError] = {}
 
     def config(self, path: Path, env: EnvConfig) -> Config:
@@ -129,18 +130,29 @@ class Planner:
         task = self._task(config.evaluation_envs[0])
         if difference := header.spaces.difference(task.spaces):
             raise InputError(f"{found.path} does not fit {config.env.id}: {difference}")
+        config = self._without_absent_info(config)
         scoring = Roster.of(config.evaluation_envs[0]), self._every_task
         return Plan(found, header.origin, header.algorithm.name, config, task, *scoring)
 
+    def _without_absent_info(self, config: Config) -> Config:
+        """The env may now lack a number that the model names, as it does without its reward."""
+        from footfall.sims.info_numbers import require_given
+
+        env = config.evaluation_envs[0].build
+        if (key := _with_info(env)) not in self._absent:
+            self._absent[key] = require_given(
+                [env], env.info.keys() - (self._given.get("info") or ())
+            )
+        info = {name: how for name, how in env.info.items() if name not in self._absent[key]}
+        return replace(config, env=replace(config.env, info=info))
+
     def _task(self, env: EnvConfig) -> Task:
         with without_collections():
-            from footfall.sims.info_numbers import require_given
             from footfall.sims.task import describe
 
-        if (key := _with_info(env.build)) not in self._tasks:
+        if (key := env_key(env.build)) not in self._tasks:
             try:
                 self._tasks[key] = describe([env.build])
-                require_given([env.build])
             except InputError as error:
                 self._tasks[key] = error
         if isinstance(task := self._tasks[key], InputError):

@@ -1,7 +1,7 @@
 """The numbers in `info` that `env.info` names, as one figure each for an episode."""
 
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -53,19 +53,23 @@ class Tally:
         }
 
 
-def require_given(envs: Sequence[EnvConfig]) -> None:
-    """Plays random episodes, one for each stage and task at most, until each name has come."""
-    missing, seen = dict.fromkeys(envs[0].info), dict[str, None]()
+def require_given(envs: Sequence[EnvConfig], optional: Container[str] = ()) -> list[str]:
+    """Plays random episodes, one for each stage and task at most, until each name has come.
+
+    Returns those of the `optional` names that never did.
+    """
+    missing, seen = list(envs[0].info), dict[str, None]()
     if not missing:
-        return
+        return []
     for info in _random_infos(envs):
         if info is None:
-            return  # a run reports the fault itself
-        missing = {name: None for name in missing if _read(info, name) is None}
-        if not missing:
-            return
+            return []  # a run reports the fault itself
+        if not (missing := [name for name in missing if _read(info, name) is None]):
+            break
         seen |= dict.fromkeys(_names(info))
-    name, listed = next(iter(missing)), ", ".join([*seen][:MOST_LISTED]) or "none"
+    if (name := next((each for each in missing if each not in optional), None)) is None:
+        return missing
+    listed = ", ".join([*seen][:MOST_LISTED]) or "none"
     raise InputError(
         f"env.info names {name!r}, which {envs[0].id} gave at no step of an episode (its numbers: "
         f"{listed}{', …' * (len(seen) > MOST_LISTED)}){nearest(name, seen)}"

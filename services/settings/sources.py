@@ -59,6 +59,8 @@ class Sources:
             if isinstance(env := merged.get("env"), dict):
                 if isinstance(names := env.get("info"), list | tuple):
                     env = env | {"info": dict.fromkeys(map(str, names), "sum")}
+                elif isinstance(names, dict):  # null takes an earlier layer's name away
+                    env = env | {"info": {k: v for k, v in names.items() if v is not None}}
                 merged["env"] = _one_choice(before if isinstance(before, dict) else {}, env)
         return {key: value for key, value in merged.items() if value is not None}
 

@@ -7,6 +7,9 @@ import pytest
 
 import footfall
 from footfall import InputError
+from footfall.services.model_jobs import Planner
+from footfall.services.model_search import Found
+from footfall.services.settings.sources import Sources
 
 
 def test_a_run_reports_its_numbers_and_resumes_from_anywhere(project, monkeypatch):
@@ -17,7 +20,8 @@ def test_a_run_reports_its_numbers_and_resumes_from_anywhere(project, monkeypatc
     monkeypatch.chdir(project)
     footfall.train("robot.yaml", steps=150, set=short, **usual)
     monkeypatch.chdir(project.parent / "elsewhere")
-    best = footfall.train(steps=300, set={"env.info.reward_fall": "sum"}, **usual).best
+    result = footfall.train(steps=300, set={"env.info.reward_fall": "sum"}, **usual)
+    best = result.best
     assert best.info["reward_forward"] == pytest.approx(best.info["speed"] * best.length)
 
     line = json.loads((run / "progress.jsonl").read_text().splitlines()[-1])
@@ -29,6 +33,15 @@ def test_a_run_reports_its_numbers_and_resumes_from_anywhere(project, monkeypatc
     page = Path("run.html").read_text()
     assert "info[energy]" in page
     assert "reward_forward, over steps" in page
+
+    def names_without_a_reward(**more):
+        planner = Planner(Sources(None, ({"env.kwargs.reward": None} | more,)))
+        return list(planner.plan(Found(result.best_model)).env.info)
+
+    assert names_without_a_reward() == ["energy"]
+    assert names_without_a_reward(**{"env.info.energy": None}) == []
+    with pytest.raises(InputError, match=r"env\.info names 'speed'"):
+        names_without_a_reward(**{"env.info.speed": "max"})
 
     (project / "assets/shell.obj").write_text((project / "assets/shell.obj").read_text() + "\n")
     with pytest.raises(InputError, match=r"cannot resume.*shell\.obj has changed"):
