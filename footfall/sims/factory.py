@@ -13,6 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from footfall.core.env_config import DEFAULT_TIME_LIMIT, EnvConfig
 from footfall.core.errors import InputError, nearest
+from footfall.core.robot_config import ROBOT
 from footfall.sims.families import FAMILIES, family_of
 from footfall.sims.history import History
 from footfall.sims.multitask import MultiTask
@@ -194,6 +195,8 @@ def find_spec(env_id: str) -> EnvSpec:
         import_module(module)
     if family := family_of(name):
         family.load()
+    if name not in gym.registry and name.endswith(".xml"):
+        raise InputError(f"{name} is no env id: give {ROBOT}, and the file as env.kwargs.xml_file")
     if name not in gym.registry:
         raise InputError(f"unknown env {env_id}{_nearest_id(name)}")
     return gym.registry[name]

@@ -46,6 +46,11 @@ def action_space(
     elif given is not None:
         if given <= 0:
             raise InputError(f"env.kwargs.action_range must be above 0, not {given}")
+        if not unlimited.any():
+            raise InputError(
+                "a number in env.kwargs.action_range is for actuators without a ctrlrange, and "
+                f"each has one: set ranges by name, as in {{{names[0]}: [{-given}, {given}]}}"
+            )
         bounds[unlimited], unlimited[:] = (-given, given), False
     if unlimited.any():
         raise InputError(
@@ -161,3 +166,9 @@ def _index(name: str, names: list[str], kind: str, key: str) -> int:
 def require_camera(model: Any, name: str) -> None:
     cameras = [model.camera(each).name for each in range(model.ncam)]
     _index(name, cameras, "camera", "camera_name")
+
+
+def require_view(view: dict[str, Any]) -> None:
+    """Gymnasium reads it only at the first frame, which may be at the end of a run."""
+    for name in view:
+        _index(name, dir(mujoco.MjvCamera), "camera setting", "default_camera_config")

@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium.envs.mujoco.mujoco_env import MujocoEnv
 from pydantic import ValidationError
 
+from footfall.core.env_config import EnvConfig
 from footfall.core.errors import InputError, nearest
 from footfall.core.robot_config import CODE_KEYS, ROBOT, RobotConfig
 from footfall.core.wire import from_plain
@@ -52,6 +53,7 @@ class Robot(MujocoEnv, gym.utils.EzPickle):
         self.metadata = self.metadata | {"render_fps": 1 / self.dt}  # type: ignore[misc]
         if config.camera_name is not None:
             body.require_camera(model, config.camera_name)
+        body.require_view(config.default_camera_config or {})
         view = {"distance": 2 * model.stat.extent, "elevation": -20}
         self.mujoco_renderer.default_cam_config = view | (config.default_camera_config or {})
         self._code = {key: self.functions.find(getattr(config, key), key) for key in CODE_KEYS}
@@ -104,7 +106,8 @@ class Robot(MujocoEnv, gym.utils.EzPickle):
         if own := self._code["observe"]:
             if (more := own(self)) is None:
                 raise InputError("the function in env.kwargs.observe must return numbers")
-            parts.append(np.asarray(more, np.float64).ravel())
+            pieces = more if isinstance(more, list | tuple) else [more]
+            parts += [np.asarray(each, np.float64).ravel() for each in pieces]
         return np.concatenate(parts or [np.empty(0)])
 
     def _judge(self) -> tuple[float, bool]:
@@ -121,11 +124,14 @@ class Robot(MujocoEnv, gym.utils.EzPickle):
 
     def _rehearse(self) -> None:
         """Calls each function once, so that a mistake in one is told before a run begins."""
-        with blaming("run the robot's functions"):
+        code = self._code
+        self._code = {key: f and blaming(f"call env.kwargs.{key}")(f) for key, f in code.items()}
+        with blaming("use what the robot's functions return"):
             self.np_random = np.random.default_rng(0)
             size = len(self.reset_model())
             self.info = {"energy": 0.0}
             self._judge()
+        self._code = code
         self._np_random = self._np_random_seed = None
         if not size:
             raise InputError("the robot observes nothing: see env.kwargs.observations")
@@ -145,7 +151,9 @@ def _validated(arguments: dict[str, Any]) -> RobotConfig:
     plain = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in arguments.items()}
     names = [each.name for each in fields(RobotConfig)]
     for key in plain.keys() - names:
-        raise InputError(f"{ROBOT} has no argument {key}{nearest(key, names)}")
+        is_setting = key in (each.name for each in fields(EnvConfig))
+        hint = f"; did you mean env.{key}?" if is_setting else nearest(key, names)
+        raise InputError(f"{ROBOT} has no argument {key}{hint}")
     try:
         return from_plain(RobotConfig, plain)
     except ValidationError as error:
@@ -153,5 +161,5 @@ def _validated(arguments: dict[str, Any]) -> RobotConfig:
         key = str(first["loc"][0])
         if key not in plain:
             raise InputError(f"{ROBOT} needs env.kwargs.{key}") from None
-        reason = first["msg"].replace("Input", "it", 1)
+        reason = first["msg"].replace("Input", "it", 1).replace("valid tuple", "list")
         raise InputError(f"env.kwargs.{key} cannot be {plain[key]!r:.80}: {reason}") from None

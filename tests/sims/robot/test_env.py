@@ -116,6 +116,9 @@ def test_a_restored_state_repeats_a_step_that_reads_the_last_action(lift):
         ({"action_range": None}, "no ctrlrange .the first is winch"),
         ({"action_range": {"which": [0, 1]}}, "did you mean winch"),
         ({"frameskip": 2}, "did you mean frame_skip"),
+        ({"time_limit": 2}, "did you mean env.time_limit"),
+        ({"default_camera_config": {"distnce": 2}}, "did you mean distance"),
+        ({"fall": lambda: True}, "cannot call env.kwargs.fall: TypeError"),
         ({"frame_skip": 0}, "frame_skip cannot be 0"),
         ({"keyframe": "hihg"}, "did you mean high"),
         ({"observations": ["plaec"]}, "did you mean place"),
@@ -131,6 +134,16 @@ def test_a_restored_state_repeats_a_step_that_reads_the_last_action(lift):
 def test_a_wrong_argument_is_named(lift, kwargs, words):
     with pytest.raises(InputError, match=words):
         lift(**kwargs)
+
+
+def test_one_range_for_servos_that_have_their_own_is_refused(project):
+    with pytest.raises(InputError, match="set ranges by name"):
+        factory.make(env_of(project, **{"env.kwargs.action_range": 0.5}))
+
+
+def test_a_function_may_add_several_arrays_to_the_observation(lift):
+    env = lift(observations=[], observe=lambda robot: (robot.data.body("cabin").xpos, 7))
+    assert env.reset(seed=0)[0].tolist() == [0, 0, 1, 7]
 
 
 def test_a_mistake_in_a_file_is_told_before_any_step(project):
