@@ -7,7 +7,7 @@ import numpy as np
 
 from footfall.sims.prosthetics.frame import Doubles
 from footfall.sims.prosthetics.settings import LearnToMoveSettings, ProstheticsSettings
-from footfall.sims.prosthetics.shaping import SHAPINGS_2018, Move, tracking
+from footfall.sims.prosthetics.shaping import DETAILS_2018, SHAPINGS_2018, Move, tracking
 from footfall.sims.prosthetics.targets import draw_targets
 from footfall.sims.prosthetics.tasks import DIFFICULTIES, Task2018, Task2019
 from footfall.sims.prosthetics.walking_env import WalkingEnv
@@ -35,7 +35,7 @@ class ProstheticsEnv(WalkingEnv[Task2018]):
             prosthetic=settings.prosthetic,
             frames=_ROUND_FRAMES[settings.round],
             any_heading=False,
-            detail="posture" if settings.shaping == "sprint" else None,
+            detail=DETAILS_2018.get(settings.shaping),
         )
 
     def _new_task(self) -> Task2018:

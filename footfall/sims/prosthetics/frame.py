@@ -12,7 +12,7 @@ FRAME_SECONDS = 0.01
 FALL_HEIGHT = 0.6  # m, of the pelvis
 CONTACT_LOAD = 0.05  # body weights; a foot that carries more is on the ground
 
-Detail = Literal["posture", "loads"]  # head, shanks and knees; or the feet's loads
+Detail = Literal["posture", "feet", "loads"]  # head, shanks and knees; the feet's places; loads
 
 
 @dataclass(slots=True)
@@ -26,6 +26,7 @@ class Frame:
     head: complex = 0j  # its position
     shanks: tuple[float, ...] = ()  # forward positions
     knees: tuple[float, ...] = ()  # angles; positive is overextended
+    feet: tuple[complex, ...] = ()  # the ankles' positions
     loads: tuple[float, ...] = ()  # upward ground forces, in body weights
 
     @property

@@ -20,6 +20,9 @@ class WalkingSettings(Section):
     accuracy: float = setting(5e-5, "The integrator's accuracy.", ge=1e-12, lt=1)
     fall_penalty: float = setting(0.0, "Taken from the shaping reward at a fall.", ge=0)
     excitation_noise: float = setting(0.0, "σ of seeded noise on each decision.", ge=0, le=1)
+    moving_starts: float = setting(
+        0.0, "The share of episodes that start in mid-stride.", ge=0, le=1
+    )
 
     def __post_init__(self) -> None:
         if self.model is not None and self.planar:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from footfall.sims.prosthetics.frame import Frame
+from footfall.sims.prosthetics.frame import Detail, Frame
 from footfall.sims.prosthetics.settings import LearnToMoveSettings, ProstheticsSettings
 from footfall.sims.prosthetics.tasks import tracking_reward
 
@@ -43,9 +43,17 @@ def round_2(move: Move, settings: ProstheticsSettings) -> float:
 
 
 def follow(move: Move, settings: ProstheticsSettings) -> float:
-    """max(0, 1 − 0.75 ‖v − target‖) − 0.01 A. Standing earns too little to be settled for."""
-    error = abs(move.after.velocity - move.target)
-    return max(0, 1 - 0.75 * error) - 0.01 * move.after.effort
+    """upright × (0.1 + max(0, 1 − 0.75 ‖v − target‖)) − 0.02 A
+
+    Standing earns too little to be settled for. A lunge or a dive earns nothing, for the body is
+    upright only while its pelvis is high, and above the middle of its feet.
+    """
+    frame = move.after
+    high = (frame.height - 0.65) / 0.2
+    above = (0.5 - abs(frame.position - sum(frame.feet) / 2)) / 0.25
+    upright = min(max(high, 0), 1) * min(max(above, 0), 1)
+    closeness = max(0, 1 - 0.75 * abs(frame.velocity - move.target))
+    return upright * (0.1 + closeness) - 0.02 * frame.effort
 
 
 def tracking(move: Move, settings: LearnToMoveSettings) -> float:
@@ -56,3 +64,4 @@ def tracking(move: Move, settings: LearnToMoveSettings) -> float:
 
 
 SHAPINGS_2018 = {"sprint": sprint, "fixed_speed": fixed_speed, "round_2": round_2, "follow": follow}
+DETAILS_2018: dict[str | None, Detail] = {"sprint": "posture", "follow": "feet"}

@@ -145,6 +145,9 @@ class Simulator:
             frame.head = _in_plane(skeleton.head.getPositionInGround(state))
             frame.shanks = tuple(leg.shank.getPositionInGround(state)[0] for leg in skeleton.legs)
             frame.knees = tuple(leg.knee.getValue(state) for leg in skeleton.legs)
+        elif self._detail == "feet":
+            feet = (leg.foot.getPositionInGround(state) for leg in skeleton.legs)
+            frame.feet = tuple(map(_in_plane, feet))
         elif self._detail == "loads":
             frame.loads = tuple(up / self.weight for (up,) in self.ground_reactions((1,)))
         self.frame = frame

@@ -21,6 +21,14 @@ class Leg:
     contact: Any
 
     @property
+    def hip(self) -> Any:
+        return self.coordinates[f"hip_{self.side}", 0]
+
+    @property
+    def ankle(self) -> Any:
+        return self.coordinates[f"ankle_{self.side}", 0]
+
+    @property
     def knee(self) -> Any:
         return self.coordinates[f"knee_{self.side}", 0]
 

@@ -24,6 +24,7 @@ from footfall.sims.prosthetics.pose import Pose
 from footfall.sims.prosthetics.settings import WalkingSettings
 from footfall.sims.prosthetics.shaping import Move
 from footfall.sims.prosthetics.simulator import BodyState, Simulator
+from footfall.sims.prosthetics.stride import mid_stride
 from footfall.sims.prosthetics.tasks import Task, Task2018
 
 if TYPE_CHECKING:
@@ -99,7 +100,11 @@ class WalkingEnv[TaskT: Task](gymnasium.Env[Doubles, NDArray[np.float32]], ABC):
         super().reset(seed=seed)
         if options and "state" in options:
             return self.restore_state(options["state"]), {}
-        self.simulator.reset()
+        # Nothing is drawn without the setting, so that a seed keeps its targets.
+        if (share := self._settings.moving_starts) and self.np_random.random() < share:
+            self.simulator.place(0, mid_stride(self.simulator.skeleton, self.np_random))
+        else:
+            self.simulator.reset()
         self.task = self._new_task()
         self._clock = _Clock()
         return self._observe(), {}

@@ -31,9 +31,11 @@ class Twin(Simulator):
 
     @cached_property
     def _rows(self) -> list[int]:
-        """Of the pelvis, the head and the shanks, in `motion`."""
-        shanks = (leg.shank.getName() for leg in self.skeleton.legs)
-        return [list(self.skeleton.bodies).index(name) for name in ("pelvis", "head", *shanks)]
+        """Of the pelvis, the head, the shanks and the feet, in `motion`."""
+        skeleton = self.skeleton
+        shanks, feet = zip(*((leg.shank, leg.foot) for leg in skeleton.legs), strict=True)
+        bodies = skeleton.pelvis, skeleton.head, *shanks, *feet
+        return [list(skeleton.bodies).index(body.getName()) for body in bodies]
 
     @property
     @override
@@ -81,10 +83,13 @@ class Twin(Simulator):
         (x, height, z), (forward, _, right) = motion[self._rows[0], :2].tolist()
         self.frame = frame = Frame(index, complex(x, -z), height, complex(forward, -right), effort)
         if self._detail == "posture":
-            head, *shanks = motion[self._rows[1:], 0].tolist()
+            head, *shanks = motion[self._rows[1:4], 0].tolist()
             angles = dict(zip(self.skeleton.coordinates, self.leg_states()[:, 0], strict=True))
             frame.head, frame.shanks = complex(head[0], -head[2]), tuple(at[0] for at in shanks)
             frame.knees = tuple(float(angles[f"knee_{leg.side}", 0]) for leg in self.skeleton.legs)
+        elif self._detail == "feet":
+            feet = motion[self._rows[4], 0].tolist(), motion[self._rows[5], 0].tolist()
+            frame.feet = tuple(complex(x, -z) for x, _, z in feet)
         return frame
 
     @override
