@@ -12,7 +12,8 @@ FRAME_SECONDS = 0.01
 FALL_HEIGHT = 0.6  # m, of the pelvis
 CONTACT_LOAD = 0.05  # body weights; a foot that carries more is on the ground
 
-Detail = Literal["posture", "feet", "loads"]  # head, shanks and knees; the feet's places; loads
+# Head, shanks and knees; head and feet; or the feet's loads.
+Detail = Literal["posture", "balance", "loads"]
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """The rewards that the winner of both challenges trained on, each for one frame."""
 
+import math
 from dataclasses import dataclass
 
 from footfall.sims.prosthetics.frame import Detail, Frame
@@ -46,12 +47,13 @@ def follow(move: Move, settings: ProstheticsSettings) -> float:
     """upright × (0.1 + max(0, 1 − 0.75 ‖v − target‖)) − 0.02 A
 
     Standing earns too little to be settled for. A lunge or a dive earns nothing, for the body is
-    upright only while its pelvis is high, and above the middle of its feet.
+    upright only while its pelvis is high, above the middle of its feet, and below its head.
     """
     frame = move.after
     high = (frame.height - 0.65) / 0.2
     above = (0.5 - abs(frame.position - sum(frame.feet) / 2)) / 0.25
-    upright = min(max(high, 0), 1) * min(max(above, 0), 1)
+    below = (0.6 - abs(frame.position - frame.head)) / 0.4
+    upright = math.prod(min(max(share, 0), 1) for share in (high, above, below))
     closeness = max(0, 1 - 0.75 * abs(frame.velocity - move.target))
     return upright * (0.1 + closeness) - 0.02 * frame.effort
 
@@ -64,4 +66,4 @@ def tracking(move: Move, settings: LearnToMoveSettings) -> float:
 
 
 SHAPINGS_2018 = {"sprint": sprint, "fixed_speed": fixed_speed, "round_2": round_2, "follow": follow}
-DETAILS_2018: dict[str | None, Detail] = {"sprint": "posture", "follow": "feet"}
+DETAILS_2018: dict[str | None, Detail] = {"sprint": "posture", "follow": "balance"}

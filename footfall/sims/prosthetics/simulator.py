@@ -145,7 +145,8 @@ class Simulator:
             frame.head = _in_plane(skeleton.head.getPositionInGround(state))
             frame.shanks = tuple(leg.shank.getPositionInGround(state)[0] for leg in skeleton.legs)
             frame.knees = tuple(leg.knee.getValue(state) for leg in skeleton.legs)
-        elif self._detail == "feet":
+        elif self._detail == "balance":
+            frame.head = _in_plane(skeleton.head.getPositionInGround(state))
             feet = (leg.foot.getPositionInGround(state) for leg in skeleton.legs)
             frame.feet = tuple(map(_in_plane, feet))
         elif self._detail == "loads":

@@ -87,9 +87,10 @@ class Twin(Simulator):
             angles = dict(zip(self.skeleton.coordinates, self.leg_states()[:, 0], strict=True))
             frame.head, frame.shanks = complex(head[0], -head[2]), tuple(at[0] for at in shanks)
             frame.knees = tuple(float(angles[f"knee_{leg.side}", 0]) for leg in self.skeleton.legs)
-        elif self._detail == "feet":
-            feet = motion[self._rows[4], 0].tolist(), motion[self._rows[5], 0].tolist()
-            frame.feet = tuple(complex(x, -z) for x, _, z in feet)
+        elif self._detail == "balance":
+            places = motion[:, 0].tolist()
+            head, _, _, *feet = (complex(places[i][0], -places[i][2]) for i in self._rows[1:])
+            frame.head, frame.feet = head, tuple(feet)
         return frame
 
     @override
