@@ -57,6 +57,8 @@ def _require_text_keys(value: Any) -> None:
 def _explain(error: Mapping[str, Any], kind: Any) -> str:
     key, value = ".".join(map(str, error["loc"])), error["input"]
     match error["type"]:
+        case "unexpected_keyword_argument" if key == "sweep":
+            return "a config with a `sweep:` section is for `footfall sweep`"
         case "unexpected_keyword_argument":
             return f"unknown setting {key}{nearest_key(key, section=kind)}"
         case "literal_error":

@@ -63,7 +63,8 @@ class SweepResult:
         failures = [trial for trial in self.trials if trial.state == "failed"]
         lines = [self._table(), ""]
         lines += [f"{t.run_dir.name} failed: {t.cause}" for t in failures[:MOST_FAILURES_SHOWN]]
-        lines.append(f"{len(self.trials)} trials: {_counts(self.trials)}.")
+        count = len(self.trials)
+        lines.append(f"{count} trial{'s' * (count > 1)}: {_counts(self.trials)}.")
         if self.failed or self.unfinished:
             lines.append("The same command trains those that have failed or are unfinished.")
         if self.finished:

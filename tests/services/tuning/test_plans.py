@@ -127,6 +127,11 @@ def test_bad_input_is_refused_and_nothing_is_written(changes, message):
     assert list(Path().iterdir()) == []
 
 
+def test_train_sends_a_sweeps_file_to_its_own_command():
+    with pytest.raises(InputError, match="is for `footfall sweep`"):
+        footfall.train(**BASE, set={"sweep.seeds": 2})
+
+
 def test_a_trial_reserves_what_it_uses():
     variants = {"a": {}, "b": {"actors": 3, "learner.threads": 2}, "c": {"learner.device": "cuda"}}
     configs = [trial.config for trial in trials(variants=variants)]
