@@ -22,12 +22,14 @@ from footfall.core.errors import InputError
 from footfall.core.files import remove_partial_files, write_atomically
 from footfall.core.recipe import STRUCTURE
 from footfall.core.reports import Task, first_changed
+from footfall.core.robot_config import is_robot
 from footfall.core.spaces import Spaces
 from footfall.core.wire import from_plain, to_plain
 from footfall.services.claim import claimed
 from footfall.services.progress_files import read_status
 from footfall.services.provenance import Launch
 from footfall.services.settings import yaml_text
+from footfall.services.settings.robot_paths import has_moved
 from footfall.services.settings.schema import validate
 from footfall.services.settings.sources import Sources
 
@@ -162,7 +164,10 @@ class RunDirectory:
         was, now = (_fixed(each, record.task.spaces) for each in (record.config, config))
         now["curriculum"] = {index: now["curriculum"][index] for index in was["curriculum"]}
         for key, old, new in differences(was, now):
-            self._refuse(f"its {key} is {json.dumps(old)}, not {json.dumps(new)}")
+            reason = f"its {key} is {json.dumps(old)}, not {json.dumps(new)}"
+            if is_robot(config.env.id) and has_moved(old, new):
+                reason += f". If the project has moved, leave out the config: {self.resume_command}"
+            self._refuse(reason)
         for key in "model", "replay", "teacher":
             if (new := getattr(config.start, key)) not in (None, getattr(record.config.start, key)):
                 raise InputError(

@@ -30,6 +30,12 @@ def anchored(plain: dict[str, Any], in_file: Mapping[str, Any], folder: Path) ->
     return plain
 
 
+def has_moved(old: object, new: object) -> bool:
+    """Whether two settings name one file in two folders, of which the first is gone."""
+    before, now = Path(str(old)), Path(str(new))
+    return before.is_absolute() and before.name == now.name and not before.parent.exists()
+
+
 def _paths(plain: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
     for env in _envs(plain):
         if isinstance(kwargs := env.get("kwargs"), dict):

@@ -46,6 +46,9 @@ def test_a_run_reports_its_numbers_and_resumes_from_anywhere(project, monkeypatc
     (project / "assets/shell.obj").write_text((project / "assets/shell.obj").read_text() + "\n")
     with pytest.raises(InputError, match=r"cannot resume.*shell\.obj has changed"):
         footfall.train(steps=400, **usual)
+    moved = project.rename(project.with_name("moved"))
+    with pytest.raises(InputError, match="If the project has moved, leave out the config"):
+        footfall.train(moved / "robot.yaml", set=short, **usual)
 
 
 @pytest.mark.long
