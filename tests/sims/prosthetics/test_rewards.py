@@ -30,6 +30,23 @@ def test_sprint(move, changes, expected):
     assert shaping.sprint(move(**changes), ProstheticsSettings()) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({"velocity": 1.2, "effort": 2.0}, 1.1 - 0.04),
+        ({}, 0.1 + 1 - 0.9),  # standing
+        ({"velocity": -1}, 0.1),
+        ({"velocity": 1.2, "height": 0.75}, 0.55),
+        ({"velocity": 1.2, "feet": (-0.8, 0.0)}, 0.44),
+        ({"velocity": 1.2, "head": 0.3 + 0.4j}, 0.275),
+        ({"velocity": 1.2, "feet": (-1, -1), "height": 0.6}, 0),  # two faults make no virtue
+    ],
+)
+def test_follow(move, changes, expected):
+    made = move(target=1.2, **{"feet": (0.1j, -0.1j)} | changes)
+    assert shaping.follow(made, ProstheticsSettings()) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(("norm", "expected"), [(1.0, 36 - 5 - 7.5), (2.0, 36 - 5 - 10)])
 def test_fixed_speed(move, norm, expected):
     made = move(target=3, velocity=1 + 1j, action_norm=norm)

@@ -47,6 +47,30 @@ def test_a_decision_ends_where_opensim_s_does(pair):
     assert_follows(real, twin, 10)
 
 
+def test_a_moving_start_and_its_reward_are_the_same_in_both(make):
+    real, twin = (
+        make(name, shaping="follow", moving_starts=1, substeps=50)
+        for name in ("Prosthetics", "ProstheticsTwin")
+    )
+    assert_follows(real, twin, 2)
+    swinging = set()
+    for seed in range(8):
+        seen = dict(zip(twin.feature_names, twin.reset(seed=seed)[0], strict=True))
+        heights = {
+            side: seen[f"{foot}.pos.y"] for side, foot in enumerate(("pros_foot_r", "talus_l"))
+        }
+        swinging.add(max(heights, key=heights.get))
+        assert 0.5 <= seen["pelvis.vel.x"] <= 1.5
+        assert (
+            min(
+                abs(seen["pelvis.vel.x"] + seen[f"{foot}.vel.x"])
+                for foot in ("pros_foot_r", "talus_l")
+            )
+            < 0.05
+        )
+    assert swinging == {0, 1}
+
+
 def test_forces_are_opensim_s_in_any_pose(pair):
     real, twin = (env.simulator for env in pair)
     rng, parts, touched = np.random.default_rng(0), twin.engine.parts, 0
