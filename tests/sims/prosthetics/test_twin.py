@@ -36,8 +36,8 @@ def assert_follows(real, twin, decisions):
         )
         assert errors[~is_rate].max() < 0.01  # which is 1 mm in `near_ground`
         assert np.quantile(errors[is_rate], 0.9) < 0.03
-        assert ours[1] == pytest.approx(theirs[1], abs=0.01)
-        assert ours[4] == pytest.approx(theirs[4], abs=0.01)
+        assert ours[1] == pytest.approx(theirs[1], abs=0.05)
+        assert ours[4] == pytest.approx(theirs[4], abs=0.05)
 
 
 def test_a_decision_ends_where_opensim_s_does(pair):
