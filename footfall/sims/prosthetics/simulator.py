@@ -99,7 +99,10 @@ class Simulator:
         return BodyState(self.frame.index, self.state.getY().to_numpy().tolist(), excitations)
 
     def restore(self, saved: BodyState) -> None:
-        if (len(saved.values), len(saved.excitations)) != (self.state.getNY(), len(self._controls)):
+        if (len(saved.values), len(saved.excitations)) != (
+            self._state.getNY(),
+            len(self._controls),
+        ):
             raise InputError("the saved state is of another body")
         self.excite(saved.excitations)
         state = self.model.initializeState()
