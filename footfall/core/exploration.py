@@ -11,6 +11,28 @@ from footfall.core.recipe import known
 from footfall.core.spaces import Floats
 
 
+class Correlated:
+    """Turns white noise ε into x = ρ x' + √(1 − ρ²) ε, where x' is that env's last.
+
+    Each x is still a standard normal, so a policy's spread and SAC's entropy keep their meaning.
+    """
+
+    def __init__(self, envs: int, correlation: float) -> None:
+        self._correlation = correlation
+        self._kept = np.zeros((envs, 1), np.float32)  # ρ, or 0 on an episode's first step
+        self._last: Floats = np.zeros((), np.float32)
+
+    def restart(self, env: int) -> None:
+        self._kept[env] = 0
+
+    def __call__(self, white: Floats) -> Floats:
+        if not self._correlation:
+            return white
+        self._last = self._kept * self._last + np.sqrt(1 - self._kept**2) * white
+        self._kept.fill(self._correlation)
+        return self._last
+
+
 class Explorer:
     """Chooses training actions for one actor's envs, from the policy's current weights."""
 
@@ -25,6 +47,7 @@ class Explorer:
         self._heads = self._random.integers(policy.config.heads, size=envs)
         self._decisions = np.zeros(envs, np.int64)
         self._latent_noise = latent_noise(policy.config, life, [0] * envs)
+        self._sampling, self._added = (Correlated(envs, config.correlation) for _ in range(2))
 
     def begin_episode(self, env: int, episode: int = 0) -> None:
         """Draw the head or the latent for this episode of `env`, and restart its noise schedule."""
@@ -32,13 +55,16 @@ class Explorer:
             self._latent_noise[env] = latent_noise(self._policy.config, self._life, [episode])
         self._heads[env] = self._random.integers(self._policy.config.heads)
         self._decisions[env] = 0
+        self._sampling.restart(env)
+        self._added.restart(env)
 
     @torch.inference_mode()
     def decide(self, observations: Floats) -> Floats:
         """One decision for every env: raw [envs, observation] → [envs, action]."""
         actor, inputs = self._policy.actor, self._policy.read(observations, self._latent_noise)
         if actor.stochastic:
-            noise = torch.from_numpy(actor.noise(self._random, len(inputs))).to(inputs.device)
+            drawn = self._sampling(actor.noise(self._random, len(inputs)))
+            noise = torch.from_numpy(drawn).to(inputs.device)
             actions = self._of_each_head(actor.sample(inputs, noise))
         else:
             actions = self._of_each_head(actor(inputs))
@@ -67,7 +93,7 @@ class Explorer:
         return chosen
 
     def _normal(self, like: Floats) -> Floats:
-        return self._random.standard_normal(like.shape, np.float32)
+        return self._added(self._random.standard_normal(like.shape, np.float32))
 
     def _sigma(self) -> Floats:
         config = self._config

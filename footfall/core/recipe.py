@@ -69,6 +69,9 @@ class ExplorationConfig(Section):
     noise: float | None = setting(
         None, "σ of the noise on actions in [-1, 1]; null is 0.2, or 0 for SAC and PPO.", ge=0
     )
+    correlation: float = setting(
+        0.0, "Of a step's noise with the last step's, SAC's too; 0 is white.", ge=0, lt=1
+    )
     every: int = setting(1, "Only every n-th decision of an episode is noisy.", ge=1)
     episode_decay: float = setting(1.0, "Multiplies σ for each episode of the run.", gt=0, le=1)
     decision_decay: float = setting(
@@ -205,9 +208,10 @@ class AlgorithmConfig(Section):
             raise InputError("PPO has no ensemble: leave algorithm.heads at 1, or use --algo sac")
         if self.on_policy and self.task_heads:
             raise InputError("PPO takes no algorithm.task_heads: leave it off, or use --algo sac")
-        if self.on_policy and self.exploration.noise:
+        if self.on_policy and (self.exploration.noise or self.exploration.correlation):
             raise InputError(
-                "PPO explores by its own distribution: leave algorithm.exploration.noise unset"
+                "PPO explores by its own distribution: leave algorithm.exploration.noise unset, "
+                "and its correlation"
             )
 
     @property

@@ -89,3 +89,17 @@ def test_weights_loaded_in_place_take_effect():
     decide(explorer)
     policy.load_state_dict(constant_policy(np.arctanh(0.3), name="td3").state_dict())
     assert decide(explorer).mean() == pytest.approx(0.3, abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["sac", "td3"])
+def test_correlated_noise_keeps_its_size_and_forgets_at_an_episodes_start(name):
+    sac = name == "sac"
+    exploration = ExplorationConfig(correlation=0.8, noise=0 if sac else 0.1)
+    outputs = np.repeat([0, np.log(0.1)], ACTIONS) if sac else 0.0
+    explorer = Explorer(constant_policy(outputs, name=name, exploration=exploration), 2, 0, 0)
+    steps = [decide(explorer, 2) for _ in range(2)]
+    explorer.begin_episode(1)
+    steps = np.array([*steps, decide(explorer, 2)])
+    assert steps.std(2) == pytest.approx(np.full((3, 2), 0.1), rel=0.05)
+    assert np.corrcoef(steps[:, 0])[0] == pytest.approx([1, 0.8, 0.64], abs=0.04)
+    assert np.corrcoef(steps[:, 1])[1] == pytest.approx([0.8, 1, 0], abs=0.04)
