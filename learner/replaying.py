@@ -91,6 +91,11 @@ class Replaying:
         )
         while count := min(self.updates_owed, together, last - done):
             raw = self.replay.sample(count, size, self._generator, config.algorithm.recency)
+            if mirror := self._spaces.mirror:
+                half = slice(size // 2)  # of each batch, whose rows are in no order
+                raw.action[:, half] = mirror.action(raw.action[:, half])
+                for values in raw.observation, raw.next_observation:
+                    values[:, half] = mirror.observation(values[:, half])
             drawn = replace(
                 raw,
                 observation=algorithm.policy.normalise(raw.observation),

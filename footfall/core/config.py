@@ -202,6 +202,8 @@ class Config(Section):
             raise InputError("a backward curriculum needs a motion: set env.tracking.reference")
         if self.backward and self.curriculum:
             raise InputError("backward makes its own stages: leave out curriculum, or backward")
+        if self.env.mirror and self.algorithm.on_policy:
+            raise InputError("PPO learns from its own steps only: leave env.mirror off")
         for key in "replay", "teacher", "experts":
             if self.algorithm.on_policy and getattr(self.start, key):
                 raise InputError(

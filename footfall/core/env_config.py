@@ -98,6 +98,9 @@ class EnvConfig(Section):
         "`module:function` that gives the reward to train on, called with "
         "`(observation, action, reward, terminated, info)` after each step.",
     )
+    mirror: bool = setting(
+        False, "Also learn from each step's left-right image, by the map that the env declares."
+    )
     termination_is_fall: bool = setting(False, "Count every termination as a fall.")
     tasks: tuple[TaskConfig, ...] = setting(
         (), "Envs with the same spaces, for one policy, in place of `id`. An item may be an id."

@@ -110,6 +110,8 @@ class Policy(nn.Module):
     def observe(self, values: Tensor) -> None:
         """Count raw observations without their pixels, [n, value_size], into the statistics."""
         if self.config.normalise_observations and values.numel():
+            if mirror := self.spaces.mirror:
+                values = torch.cat([values, mirror.observation(values)])
             self.statistics.add(values)
 
     def normalise(self, observations: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from footfall.core.errors import InputError
+from footfall.core.mirror import Mirror
 
 Floats = NDArray[np.float32]
 Packed = NDArray[Any]  # flat observations as they travel: see `Spaces.pack`
@@ -71,6 +72,7 @@ class Spaces:
     action_dtype: str = "float32"  # an integer type where actions are discrete
     tasks: tuple[str, ...] = ()  # the names in a one-hot that ends the observation's values
     remembered: int = 0  # with a history, which is the first field: the observed values in its rows
+    mirror: Mirror | None = None  # with `env.mirror`
 
     def __post_init__(self) -> None:
         sizes = [*self.action_shape, *(size for field in self.fields for size in field.shape)]

@@ -12,6 +12,7 @@ from footfall.sims import mujoco_warnings
 from footfall.sims.factory import Env, make_lazily
 from footfall.sims.gym_spaces import plain_spaces
 from footfall.sims.history import history_in
+from footfall.sims.mirroring import with_mirror
 from footfall.sims.multitask import multitask_in
 from footfall.sims.sources import body_sources, code_of, code_sources, task_bodies
 from footfall.sims.task_sets import task_envs, task_set
@@ -28,7 +29,8 @@ def describe(envs: Sequence[EnvConfig], *, with_script: bool = False) -> Task:
     sources: dict[str, str] = {}
     for config in {repr(config): config for config in envs}.values():
         with closing(make_lazily(config)) as env:
-            found.append(spaces_of(env))
+            spaces = spaces_of(env)
+            found.append(with_mirror(spaces, env, config.id) if config.mirror else spaces)
             sources |= body_sources(config, env)
             course = env.get_wrapper_attr("course") if config.tracking else None
             code = code_of(config, env)

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -16,6 +17,7 @@ from gymnasium.envs.mujoco.mujoco_rendering import MujocoRenderer
 from gymnasium.envs.registration import EnvSpec
 
 from footfall.core.errors import InputError
+from footfall.sims.families.myosuite_mirror import walk_mirror
 
 SOLVED_STEPS = 5  # MyoSuite's `evaluate_success` asks for more than these
 _ENDS_BY_FALLING = "Leg|Directional"
@@ -47,6 +49,8 @@ def make(spec: EnvSpec, **arguments: Any) -> gym.Env[Any, Any]:
     inner.metadata = inner.metadata | {"render_fps": 1 / (inner.frame_skip * model.opt.timestep)}
     if inner.render_mode:
         inner.mujoco_renderer = inner._mujoco_renderer = _renderer(inner)
+    if type(inner).__name__ == "LegWalkEnvV0":  # its subclasses have uneven ground
+        inner.mirror = partial(walk_mirror, inner)
     return Outcomes(env, spec.id)
 
 

@@ -67,3 +67,29 @@ footfall.make("myoFullBodyDirectional-v0")
         timeout=200,
     )
     assert done.stderr.endswith("run once with HF_HUB_OFFLINE=0\n")
+
+
+def test_a_mirrored_state_and_action_give_the_mirrored_step():
+    import mujoco
+    import torch
+
+    body, twin = (footfall.make("myoLegWalk-v0").unwrapped for _ in range(2))
+    mirror, rng = body.mirror(), np.random.default_rng(0)
+    twin.reset(seed=0)
+    observation, _ = body.reset(seed=0)
+    seen, errors, terminated = [], [], False
+    while not terminated:
+        image = mirror.observation(torch.tensor(observation)).numpy()
+        twin.data.qpos[:] = [-body.data.qpos[0], body.data.qpos[1], *image[:33]]
+        twin.data.qvel[:], twin.data.act[:] = image[33:67] / body.dt, image[-80:]
+        twin.steps = body.steps + body.hip_period // 2
+        mujoco.mj_forward(twin.model, twin.data)
+        action = rng.random(80, np.float32)
+        observation, reward, terminated, _, _ = body.step(action)
+        twins = twin.step(mirror.action(torch.tensor(action)).numpy())
+        # The task's target heading is 0.05° off the y axis.
+        assert twins[1:3] == (pytest.approx(reward, abs=0.05), terminated)
+        seen.append(observation)
+        errors.append(twins[0] - mirror.observation(torch.tensor(observation)).numpy())
+    assert len(seen) > 20
+    np.testing.assert_array_less(np.abs(errors).max(0), 0.01 * np.std(seen, 0) + 1e-5)
