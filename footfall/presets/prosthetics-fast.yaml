@@ -9,14 +9,14 @@ algorithm: {discount: 0.98}
 learner: {updates_per_step: 0.125, warmup_steps: 10_000, checkpoint_seconds: 30}
 actors: {envs: 8}
 
-evaluation:  # an episode takes about a minute
+evaluation:  # an episode takes a minute or more
   env:
     id: footfall/Prosthetics-v0
     kwargs: {moving_starts: 0}
   episodes: 4
   duel_episodes: 0
   cpu_share: 0.1
-  final_seconds: 1200
+  final_seconds: 3600
 
 curriculum:
   - name: twin
