@@ -74,9 +74,11 @@ def test_a_moving_start_and_its_reward_are_the_same_in_both(make):
 def test_forces_are_opensim_s_in_any_pose(pair):
     real, twin = (env.simulator for env in pair)
     rng, parts, touched = np.random.default_rng(0), twin.engine.parts, 0
-    for _ in range(20):  # far enough to pass the joints' limits and the paths' via points
+    for knee in np.linspace(
+        -2.3, 0.4, 20
+    ):  # far enough to pass the joints' limits and the paths' via points
         pose = {name: rng.uniform(-1, 1, 2) for name in twin.engine.coordinates}
-        pose |= {f"knee_angle_{side}": (rng.uniform(-2, 0.2), 1) for side in "rl"}
+        pose |= {f"knee_angle_{side}": (knee, 1) for side in "rl"}
         pose |= {f"pelvis_{of}": (rng.uniform(-0.2, 0.2), 0) for of in ("tilt", "list")}
         real.place(0, pose | {"pelvis_ty": (rng.uniform(0.75, 0.9), -3)})
         twin.restore(real.save())

@@ -167,6 +167,8 @@ class _Reader:
                     raise _unknown(point)
                 functions = (getattr(moving, f"get_{axis}_location")() for axis in "xyz")
                 fields |= self._following(*names, *functions)
+                leader = moving.getXCoordinate()
+                fields |= {"least": leader.getRangeMin(), "most": leader.getRangeMax()}
             elif some := opensim.ConditionalPathPoint.safeDownCast(point):
                 fields |= self._following(some.getCoordinate().getName())
                 fields |= {"low": some.get_range(0), "high": some.get_range(1)}

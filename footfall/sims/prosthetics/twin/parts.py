@@ -30,7 +30,7 @@ def _record(integers: str, numbers: str, vectors: str = "") -> np.dtype[Any]:
 # `force` are results of the latest step.
 AXIS = _record("coordinate curve parent body", "slope")  # one of MuJoCo's joints
 # A point of a muscle's path. It may slide on three curves, or count in a coordinate's range only.
-POINT = _record("body coordinate curve is_on", "low high span", "at world drift")
+POINT = _record("body coordinate curve is_on", "low high least most span", "at world drift")
 MUSCLE = _record(
     "first end",  # its points
     "strength optimal slack width shortest speed rise decay least"  # as `generate` reads them

@@ -33,9 +33,15 @@ def measure(parts: Parts, bones: Skeletal, values: Doubles) -> None:
                     x = on_curve(curves, point.curve, value)
                     y = on_curve(curves, point.curve + 1, value)
                     z = on_curve(curves, point.curve + 2, value)
-                    at = x[0], y[0], z[0]
                     drift = turned(xmat, point.body, (x[1], y[1], z[1]))
                     point.drift[0], point.drift[1], point.drift[2] = drift
+                    # OpenSim holds the point at its coordinate's range, but not its drift.
+                    held = min(max(value, point.least), point.most)
+                    at = (
+                        on_curve(curves, point.curve, held)[0],
+                        on_curve(curves, point.curve + 1, held)[0],
+                        on_curve(curves, point.curve + 2, held)[0],
+                    )
             offset = turned(xmat, point.body, at)
             for k in range(3):
                 point.world[k] = xpos[point.body, k] + offset[k] - centre[k]
