@@ -230,7 +230,7 @@ def test_names_what_is_wrong_with_a_model(make, edited_model, replacement, cause
         ("Prosthetics", {"frame_skip": 0}, "frame_skip=0"),
         ("Prosthetics", {"speed": float("nan")}, "speed=nan"),
         ("Prosthetics", {"speed_limits": [2, 1]}, "lowest, highest"),
-        ("Prosthetics", {"shaping": "tracking"}, "'sprint', 'fixed_speed' or 'round_2'"),
+        ("Prosthetics", {"shaping": "tracking"}, "'round_2' or 'follow'"),
         ("Prosthetics", {"model": "absent.osim"}, "no OpenSim model file"),
         ("Prosthetics", {"model": "mine.osim", "planar": True}, "leave it out"),
         ("Prosthetics", {"render_mode": "ansi"}, "only rgb_array"),
